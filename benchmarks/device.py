@@ -23,7 +23,7 @@ def fastest_s(action, device, repeats=3):
     def once():
         start = time.perf_counter()
         action()
-        if device.type == "cuda":
+        if device == "cuda":
             torch.cuda.synchronize()
         return time.perf_counter() - start
 
@@ -33,8 +33,8 @@ def fastest_s(action, device, repeats=3):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu", choices=["cpu", "cuda"])
-    device = torch.device(parser.parse_args().device)
-    print(torch.cuda.get_device_name() if device.type == "cuda" else "CPU, one core")
+    device = parser.parse_args().device
+    print(torch.cuda.get_device_name() if device == "cuda" else "CPU, one core")
 
     bearing, memory = SimulatedBearing(0), detector.Memory()
     snapshots = [bearing.snapshot(300 + index) for index in range(BASELINE + SENSORS)]
@@ -42,7 +42,7 @@ def main():
     for measurement in detector.measure(snapshots[:BASELINE], device):
         learner.learn(heard := detector.Heard(measurement, bearing.rate_hz), learner.duty(heard))
     source, trainer = detector.load_model(), detector.Trainer(device)
-    for count in (1, 256, SENSORS) if device.type == "cuda" else (1, 256):
+    for count in (1, 256, SENSORS) if device == "cuda" else (1, 256):
         took_s = fastest_s(lambda count=count: trainer.adapt(source, [memory] * count), device, 1 + 9 // count)
         print(f"adapting {count:,} sensors together: {took_s:.3f} s, {1000 * took_s / count:.1f} ms each")
 
@@ -57,7 +57,7 @@ def main():
 
     host = torch.from_numpy(np.stack([each.samples for each in batch]))
     actions = {"measuring and assessing": score, "measuring alone": lambda: detector.measure(batch, device)}
-    if device.type == "cuda":
+    if device == "cuda":
         pinned = host.pin_memory()
         actions |= {"copying alone": lambda: host.to(device), "copying alone, pinned": lambda: pinned.to(device)}
     for name, action in actions.items():

@@ -1,7 +1,11 @@
 """The detector alone, with no service. This imports only `model/`, so the CUDA tests can use it."""
 
+import msgspec
+import numpy as np
+
 from bearingwatch_model import detector
-from bearingwatch_model.detector.fitting import CPU
+from bearingwatch_model.detector.measurement import rows_of
+from bearingwatch_model.vibration.arrays import CPU
 
 
 def heard(snapshots, device=CPU, elapsed_s=3600.0):
@@ -31,3 +35,11 @@ def watching(baseline, device=CPU):
 
 def assess(assessor, some):
     return [assessor.assess(each, assessor.duty(each)) for each in some]
+
+
+def assert_alike(found, expected):
+    """Measurements, to within rounding."""
+    for one, other in zip(found, expected, strict=True):
+        np.testing.assert_allclose(one.powers(), other.powers(), 1e-3)
+        np.testing.assert_allclose(rows_of(one.lines), rows_of(other.lines).astype(int), atol=1)
+        np.testing.assert_allclose(*(np.hstack(msgspec.structs.astuple(each)[2:]) for each in (one, other)), 1e-3)

@@ -19,8 +19,8 @@ from bearingwatch.client import Client
 from bearingwatch.ingest import learner, pipeline
 from bearingwatch.monitor import commands
 from bearingwatch.store import backup
-from bearingwatch_model.detector.fitting import CPU
 from bearingwatch_model.errors import InputError
+from bearingwatch_model.vibration.arrays import CPU
 from harness import BASELINE, COMMAND, ENVIRONMENT, Bearing, Cluster, RedisServer, Service, cli, quick_alarm, until
 
 SENSORS = ("alarmed", "four-in-a-row", "learning")

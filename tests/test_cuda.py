@@ -8,8 +8,8 @@ import pytest
 import torch
 
 from assessed import assess, heard, watching
-from bearingwatch_model.detector.fitting import CPU
 from bearingwatch_model.recordings.simulator import SimulatedBearing
+from bearingwatch_model.vibration.arrays import CPU
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
@@ -19,7 +19,7 @@ def test_a_gpu_gives_the_cpus_assessments(samples):
     bearing = SimulatedBearing(3, samples=samples, fault="inner", onset=200)
     snapshots = [bearing.snapshot(index) for index in range(300)]
     found = []
-    for device in CPU, torch.device("cuda"):
+    for device in CPU, "cuda":
         some = heard(snapshots, device)
         found.append(assess(watching(some[:100], device)[0], some[100:]))
 

@@ -105,6 +105,6 @@ def test_measuring_and_fitting_stay_on_the_device_of_their_inputs():
     network = daad.StackedMLP(initial_weights([SEEN, 8, 4], generator), 3).to("meta")
     batch = daad.Batch(*torch.empty(3, 3, 16, SEEN, device="meta"))
     with OneDevice():
-        measured = analyse(torch.empty(3, 2, 25600, device="meta"), 25600, [0.0, 25.0, 0.0])
+        measured = analyse(torch.empty(3, 2, 25600, device="meta"), torch.empty(3, device="meta"), 25600, 62.0)
         radii = daad.fit(network, lambda: batch, BRIEF.objective, replace(BRIEF.training, steps=2), generator)
     assert {tensor.device.type for tensor in (*measured, radii)} == {"meta"}

@@ -11,7 +11,7 @@ from bearingwatch.ingest import pipeline
 from bearingwatch.monitor import engine
 from bearingwatch.runtime import devices
 from bearingwatch.wire.frames import to_frame
-from bearingwatch_model.detector.fitting import CPU
+from bearingwatch_model.vibration.arrays import CPU
 from broker import Mosquitto
 from harness import Bearing, RedisServer, Service, at_start, cli, until
 
@@ -51,8 +51,8 @@ def test_a_device_that_cannot_score_stops_the_start(tmp_path):
 
 
 def test_auto_passes_over_a_gpu_that_cannot_score_and_one_that_breaks_later_ends_its_worker(monkeypatch, caplog):
-    broken = torch.device("meta")  # It takes tensors and gives no numbers back.
-    monkeypatch.setattr(engine, "choose_device", lambda name: CPU if name == "cpu" else broken)
+    broken = "meta"  # It takes tensors and gives no numbers back.
+    monkeypatch.setattr(devices, "choose_device", lambda name: CPU if name == "cpu" else broken)
     monkeypatch.setattr(devices, "WATCH_S", 0)
     assert (devices.working("auto"), "the CPU is used" in caplog.text) == (CPU, True)
     with pytest.raises(UnavailableError, match="install a build of torch"):

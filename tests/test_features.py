@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+import torch
 
+from assessed import assert_alike
 from bearingwatch_model.detector.features import measure
-from bearingwatch_model.detector.fitting import CPU
-from bearingwatch_model.detector.measurement import BANDS, ENVELOPES, FLOORS, OVERALL
+from bearingwatch_model.detector.measurement import BANDS, ENVELOPES, FLOORS, OVERALL, rows_of
 from bearingwatch_model.recordings.simulator import SimulatedBearing
+from bearingwatch_model.vibration.arrays import CPU
 from bearingwatch_model.vibration.snapshot import Snapshot
 
 RATE_HZ = 25600
@@ -98,3 +102,20 @@ def test_a_mixed_batch_is_measured_as_each_snapshot_alone():
     snapshots = [SimulatedBearing(seed, samples=(256, 3001)[seed % 2]).snapshot(0) for seed in range(4)]
     for snapshot, together in zip(snapshots, measure(snapshots, CPU), strict=True):
         np.testing.assert_allclose(together.powers(), measured(snapshot.samples).powers(), 1e-4)
+
+
+def test_a_fast_machine_in_the_batch_changes_no_other_machines_lines():
+    # The shaft's tone stands clear of the noise only if the quiet above 130 Hz is counted in.
+    rumble = np.fft.irfft(np.fft.rfft(noise()) * np.where(np.arange(RATE_HZ // 2 + 1) < 130, 1, 0.01))
+    struck = noise()[::-1] * 0.01 * (1 + 5 * (np.arange(RATE_HZ) % 1024 < 40))
+    slow = Snapshot(np.float32([rumble + struck + 0.03 * sine(25)]), RATE_HZ, rpm=1460)
+    [alone], [together, _] = measure([slow]), measure([slow, replace(slow, rpm=30_000)])
+    np.testing.assert_allclose(rows_of(together.lines), rows_of(alone.lines).astype(int), atol=1)
+
+
+@pytest.mark.parametrize("samples", [256, 3001, 25600])
+def test_torch_measures_what_numpy_does(samples):
+    """A GPU takes torch's path, which so is tested without one."""
+    snapshots = [SimulatedBearing(seed, samples=samples, fault="outer", onset=0).snapshot(50) for seed in range(3)]
+    snapshots.append(replace(snapshots[0], samples=snapshots[0].samples.clip(-0.3, 0.3), rpm=None))
+    assert_alike(measure(snapshots, torch.device("cpu")), measure(snapshots))

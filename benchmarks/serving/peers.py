@@ -28,8 +28,9 @@ class SharedWork:
         from bearingwatch.ingest.batch import Batches
         from bearingwatch.monitor import engine
         from bearingwatch.wire import encodings
+        from bearingwatch_model.vibration.arrays import choose_device
 
-        self.wire, self._engine, self._device = encodings, engine, engine.choose_device("auto")
+        self.wire, self._engine, self._device = encodings, engine, choose_device("auto")
         self._stack = AsyncExitStack()
         self._database = await self._stack.enter_async_context(store.connect(os.environ["PEER_REDIS"]))
         self._batches = Batches(self._database, 10**6)

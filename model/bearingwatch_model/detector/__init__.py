@@ -1,6 +1,6 @@
 """All that knows what the features are: it measures snapshots, keeps a memory of each sensor, and assesses them."""
 
-# These two import torch, which a client does not need.
+# A client needs neither, and only training and adapting need torch.
 __lazy_modules__ = ["bearingwatch_model.detector.features", "bearingwatch_model.detector.fitting"]
 
 from bearingwatch_model.detector.assessing import Assessor

@@ -18,17 +18,17 @@ from bearingwatch_model.detector.model import WIDTHS, Encoder, Model, SensorMode
 from bearingwatch_model.detector.normal import Normal
 from bearingwatch_model.detector.tuning import TUNING, Tuning
 from bearingwatch_model.errors import InputError
+from bearingwatch_model.vibration.arrays import CPU, Device
 
-CPU = torch.device("cpu")
 BATCH = 64
 PROBES = 1024
 # This many sensors' tensors stay in a processor's cache.
-PIECE_SENSORS = {"cpu": 32, "cuda": 1024}
+PIECE_SENSORS, GPU_PIECE_SENSORS = 32, 1024
 
 
 @dataclass(frozen=True)
 class Trainer:
-    device: torch.device = CPU
+    device: Device = CPU
     tuning: Tuning = TUNING
     objective: daad.Objective = daad.Objective(margin=500.0)  # noqa: RUF009
     training: daad.Schedule = daad.Schedule(steps=1000, learning_rate=1e-2, weight_decay=1e-3)  # noqa: RUF009
@@ -50,7 +50,7 @@ class Trainer:
 
     def adapt(self, model: Model, memories: Sequence[Memory]) -> list[SensorModel]:
         """Adapt `model` to each baseline in one computation. Each result is the one that baseline would get alone."""
-        if len(memories) > (piece := PIECE_SENSORS[self.device.type]):
+        if len(memories) > (piece := PIECE_SENSORS if self.device == CPU else GPU_PIECE_SENSORS):
             starts = range(0, len(memories), piece)
             return [each for start in starts for each in self.adapt(model, memories[start : start + piece])]
         baselines = [memory.baseline or Baseline() for memory in memories]

@@ -8,6 +8,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from bearingwatch_model.vibration.arrays import Array, at_least, at_most, cast, library
+
 Floats = NDArray[np.float32]
 Codes = NDArray[np.uint8]
 
@@ -43,6 +45,7 @@ LINE_BANDS = ((8, 0, 3), (4, 1, 6))
 # A line's height over its floor is kept in one byte, in steps of 0.155 dB. This code is the floor.
 CODES_PER_NEPER, FLOOR_CODE = 28, 70
 HEIGHTS: Floats = np.exp((np.arange(256, dtype=np.float32) - FLOOR_CODE) / CODES_PER_NEPER)
+LOWEST, HIGHEST = HEIGHTS[[0, -1]].tolist()
 
 
 class Measurement(Struct, frozen=True, array_like=True, gc=False):
@@ -116,5 +119,10 @@ def rows_of(lines: bytes) -> Codes:
     return np.ndarray((len(lines) // len(LINES_HZ), len(LINES_HZ)), np.uint8, lines)
 
 
-def to_codes(heights: Floats) -> Codes:
-    return np.asarray(np.log(heights.clip(HEIGHTS[0], HEIGHTS[-1])) * CODES_PER_NEPER + (FLOOR_CODE + 0.5), np.uint8)
+def to_codes(heights: Array) -> Codes:
+    """This overwrites `heights`."""
+    logs = library(heights).log(at_most(at_least(heights, LOWEST), HIGHEST), out=heights)
+    logs *= CODES_PER_NEPER
+    logs += FLOOR_CODE + 0.5
+    codes: Codes = cast(logs, "uint8")
+    return codes

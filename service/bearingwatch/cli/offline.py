@@ -12,10 +12,10 @@ lazy from tqdm import tqdm
 from bearingwatch.cli import options
 from bearingwatch.cli.options import BASELINE, PATH, SEED, progress
 from bearingwatch_model.errors import InputError
-lazy from bearingwatch.monitor import engine
 lazy from bearingwatch.offline import training
 lazy from bearingwatch_model.detector import Trainer
 lazy from bearingwatch_model.vibration import diagnosis
+lazy from bearingwatch_model.vibration.arrays import choose_device
 lazy from bearingwatch_model.vibration.shaft import SPEED_ERROR, shaft_orders
 lazy from bearingwatch_model.vibration.shaft_faults import BASELINE_READINGS, shaft_fault
 
@@ -41,7 +41,7 @@ def train(
     sources = [options.opened(path, **how) for path in runs]
     target_run = options.opened(target, **how) if target else None
 
-    trainer = Trainer(engine.choose_device(device))
+    trainer = Trainer(choose_device(device))
     first = training.healthy(target_run, baseline, trainer.device) if target_run else None
     if first and (count := first.memory.learned()) < baseline:
         raise InputError(f"{target} has {count} running snapshots and --baseline is {baseline}")

@@ -14,7 +14,6 @@ from bearingwatch.cli import options
 from bearingwatch.cli.options import BASELINE, PATH, SEED, printable
 from bearingwatch.cli.spreadsheet import tell_ignored
 from bearingwatch_model.errors import InputError
-lazy from bearingwatch.monitor import engine
 lazy from bearingwatch.offline import settings_file
 lazy from bearingwatch.offline.replay import Replay, Step
 lazy from bearingwatch.offline.timeline import Timeline, timeline
@@ -25,6 +24,7 @@ lazy from bearingwatch.wire.settings import Settings
 lazy from bearingwatch_model.detector import Trainer, load_model
 lazy from bearingwatch_model.recordings.ahead import read_ahead
 lazy from bearingwatch_model.recordings.run import name_of, runs_in
+lazy from bearingwatch_model.vibration.arrays import choose_device
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -82,7 +82,7 @@ def replay(
         snapshots = conditions(read_ahead(recording) if path.is_dir() else recording)
         source = load_model(model)
         source = source if seed is None else replace(source, seed=seed)
-        played = Replay(name, source, own, Trainer(engine.choose_device(device)))
+        played = Replay(name, source, own, Trainer(choose_device(device)))
         return played, _printed(played.judge(options.progress(snapshots, name, len(recording))), jsonl)
 
     say = partial(click.echo, err=jsonl)

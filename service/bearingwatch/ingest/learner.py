@@ -6,14 +6,13 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-import torch
-
 from bearingwatch.ingest import metrics
 from bearingwatch.ingest.pipeline import Pipeline
 from bearingwatch.monitor import commands, health
 from bearingwatch.store import Shard, jobs, queries
 from bearingwatch.tasks import halving, repeat
 from bearingwatch_model import detector
+from bearingwatch_model.vibration.arrays import Device
 
 # A CPU gains nothing from larger batches, and the first sensors would wait for the last.
 TOGETHER = {"cpu": 64, "cuda": 1000}
@@ -23,7 +22,7 @@ SWEEP_S = 15.0
 log = logging.getLogger(__name__)
 
 
-async def learn_forever(pipeline: Pipeline, model: detector.Model, device: torch.device) -> None:
+async def learn_forever(pipeline: Pipeline, model: detector.Model, device: Device) -> None:
     device_free = asyncio.Lock()
 
     async def learn(shard: Shard) -> bool:
@@ -50,8 +49,8 @@ async def sweep(pipeline: Pipeline) -> None:
         await pipeline.submit([(sensor.id, commands.Nudge()) for sensor in page if sensor.unreviewed])
 
 
-async def _learn(pipeline: Pipeline, shard: Shard, model: detector.Model, device: torch.device) -> bool:
-    if not (claimed := await jobs.claim(shard, TOGETHER[device.type])):
+async def _learn(pipeline: Pipeline, shard: Shard, model: detector.Model, device: Device) -> bool:
+    if not (claimed := await jobs.claim(shard, TOGETHER[device])):
         return False
     async with jobs.leased(shard, claimed):
         models = await halving(
@@ -72,6 +71,6 @@ async def _learn(pipeline: Pipeline, shard: Shard, model: detector.Model, device
     return True
 
 
-def _adapt(claimed: Sequence[jobs.Job], model: detector.Model, device: torch.device) -> Sequence[bytes | str]:
+def _adapt(claimed: Sequence[jobs.Job], model: detector.Model, device: Device) -> Sequence[bytes | str]:
     memories = [job.sensor.recent.memory for job in claimed]
     return [each.to_bytes() for each in detector.Trainer(device).adapt(model, memories)]

@@ -9,8 +9,6 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-import torch
-
 from bearingwatch import limits
 from bearingwatch.errors import BusyError, InternalError, UnavailableError
 from bearingwatch.ingest import metrics
@@ -21,6 +19,7 @@ from bearingwatch.monitor.state import Reading, Update
 from bearingwatch.store import Database, Shard
 from bearingwatch.tasks import background, halving
 from bearingwatch_model.errors import BearingwatchError
+from bearingwatch_model.vibration.arrays import Device, is_out_of_memory
 from bearingwatch_model.vibration.snapshot import Snapshot
 
 BATCH_SENSORS = 1000
@@ -72,7 +71,7 @@ class _Lane:
 class Pipeline:
     """Made by `running`."""
 
-    def __init__(self, database: Database, device: torch.device, most_sensors: int) -> None:
+    def __init__(self, database: Database, device: Device, most_sensors: int) -> None:
         self.database, self._device = database, device
         self._batches = Batches(database, most_sensors)
         self._arrivals: list[_Request] = []
@@ -176,14 +175,14 @@ class Pipeline:
 
 
 def _unexpected(error: Exception) -> BearingwatchError:
-    if isinstance(error, torch.OutOfMemoryError):
+    if is_out_of_memory(error):
         return UnavailableError("the device is out of memory; send this again")
     log.error("a batch of one failed", exc_info=error)
     return InternalError("the service failed on this request; its log says why")
 
 
 @asynccontextmanager
-async def running(database: Database, device: torch.device, most_sensors: int) -> AsyncIterator[Pipeline]:
+async def running(database: Database, device: Device, most_sensors: int) -> AsyncIterator[Pipeline]:
     pipeline = Pipeline(database, device, most_sensors)
     async with background(pipeline._measure_forever(), *map(pipeline._commit_forever, database.shards)):
         yield pipeline

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 
 from bearingwatch import limits
 from bearingwatch.errors import ConflictError
@@ -14,19 +13,14 @@ from bearingwatch.monitor.judging import Repeat
 from bearingwatch.monitor.state import Reading, Shape, Update
 from bearingwatch_model import detector
 from bearingwatch_model.errors import BearingwatchError, InputError
+from bearingwatch_model.vibration.arrays import Device
 from bearingwatch_model.vibration.snapshot import Snapshot
 
 # A snapshot's verdict or what it repeats, a command's update, or a refusal.
 Result = Entry | Repeat | Update | BearingwatchError
 
 
-def choose_device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise InputError(f"--device cuda needs a GPU, and torch {torch.__version__} finds none; use auto or cpu")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
-
-
-def read(batch: Sequence[Snapshot], arrival: float, device: torch.device) -> list[Reading]:
+def read(batch: Sequence[Snapshot], arrival: float, device: Device) -> list[Reading]:
     return [
         Reading(
             measurement=measurement,

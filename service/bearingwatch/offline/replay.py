@@ -6,8 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-import torch
-
 from bearingwatch.monitor import commands, engine
 from bearingwatch.monitor.entry import Entry
 from bearingwatch.monitor.judging import Repeat
@@ -18,6 +16,7 @@ from bearingwatch_model import detector
 from bearingwatch_model.errors import BearingwatchError, InputError
 from bearingwatch_model.recordings.ahead import CHUNK_SAMPLES
 from bearingwatch_model.vibration.archive import KeptSpectra
+from bearingwatch_model.vibration.arrays import Device
 from bearingwatch_model.vibration.snapshot import Snapshot
 
 CHUNK_SNAPSHOTS = 256
@@ -29,9 +28,7 @@ class Step(NamedTuple):
     reading: Reading
 
 
-def read_in_chunks(
-    snapshots: Iterable[Snapshot], device: torch.device, arrival: float = 0.0
-) -> Iterator[list[Reading]]:
+def read_in_chunks(snapshots: Iterable[Snapshot], device: Device, arrival: float = 0.0) -> Iterator[list[Reading]]:
     remaining = iter(snapshots)
     for first in remaining:
         chunk = [first, *islice(remaining, min(CHUNK_SAMPLES // first.samples.size, CHUNK_SNAPSHOTS - 1))]

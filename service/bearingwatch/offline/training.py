@@ -5,12 +5,11 @@ from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
-import torch
-
 from bearingwatch.monitor import standstill
 from bearingwatch.monitor.state import Shape
 from bearingwatch.offline.replay import read_in_chunks
 from bearingwatch_model import detector
+from bearingwatch_model.vibration.arrays import Device
 from bearingwatch_model.vibration.snapshot import Snapshot
 
 
@@ -19,7 +18,7 @@ class Healthy(NamedTuple):
     shape: Shape | None
 
 
-def healthy(snapshots: Iterable[Snapshot], most: int, device: torch.device) -> Healthy:
+def healthy(snapshots: Iterable[Snapshot], most: int, device: Device) -> Healthy:
     """A baseline of the first `most` snapshots that were not taken at standstill."""
     memory, shape = detector.Memory(), None
     # The whole of a source run is kept, where a sensor's baseline would be thinned.

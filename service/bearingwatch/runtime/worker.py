@@ -15,7 +15,6 @@ from typing import Any
 
 import msgspec
 import uvloop
-lazy import torch
 
 from bearingwatch import store
 from bearingwatch.errors import UnwritableError
@@ -33,6 +32,7 @@ lazy from bearingwatch.notify.delivery import Delivery
 lazy from bearingwatch.runtime import devices, http_server
 lazy from bearingwatch.store.event_readers import Reader
 lazy from bearingwatch_model.detector import load_model
+lazy from bearingwatch_model.vibration.arrays import Device
 
 # Scoring comes first when cores are short.
 LEARNER_NICENESS = 10
@@ -44,7 +44,7 @@ def ready() -> None:
 
 
 @asynccontextmanager
-async def _scoring(config: Config, database: Database) -> AsyncIterator[tuple[pipeline.Pipeline, torch.device]]:
+async def _scoring(config: Config, database: Database) -> AsyncIterator[tuple[pipeline.Pipeline, Device]]:
     device = devices.working(config.device)
     async with pipeline.running(database, device, config.max_sensors) as running, background(devices.watch(device)):
         yield running, device

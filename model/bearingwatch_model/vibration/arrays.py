@@ -1,0 +1,135 @@
+"""NumPy's arrays on the CPU and torch's on a GPU, so that the arithmetic is written once.
+
+The two share most of their names, which `library` gives. What they spell differently is here. On a CPU, a call of
+torch costs three times one of NumPy, and that is most of the time of a snapshot that comes alone.
+"""
+
+__lazy_modules__ = ["scipy.fft", "torch"]
+
+import ctypes
+import math
+import sys
+from functools import lru_cache
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import scipy.fft
+import torch
+
+from bearingwatch_model.errors import InputError
+
+Array = Any
+Device = Any
+"""`CPU` for NumPy, or a device of torch."""
+CPU = "cpu"
+
+
+def choose_device(name: str) -> Device:
+    """`auto`, `cpu` or `cuda`. With no driver there is no GPU, and torch's two seconds of importing are saved."""
+    if name == "cuda" and not torch.cuda.is_available():
+        raise InputError(f"--device cuda needs a GPU, and torch {torch.__version__} finds none; use auto or cpu")
+    return "cuda" if name == "cuda" or (name == "auto" and _has_driver() and torch.cuda.is_available()) else CPU
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    return isinstance(error, MemoryError) or ("torch" in sys.modules and isinstance(error, torch.OutOfMemoryError))
+
+
+def library(array: Array) -> ModuleType:
+    return np if type(array) is np.ndarray else torch
+
+
+def placed(values: object, device: Device, dtype: type = np.float32) -> Array:
+    array: Array = np.ascontiguousarray(values, dtype)
+    return array if device == CPU else torch.tensor(array, device=device)
+
+
+@lru_cache(maxsize=64)
+def counting(length: int, device: Device, step: int = 1, dtype: type = np.float32) -> Array:
+    return placed(np.arange(length) * step, device, dtype)
+
+
+def cast(array: Array, dtype: str) -> Array:
+    return array.astype(dtype, "C") if type(array) is np.ndarray else array.to(getattr(torch, dtype))
+
+
+def at_least(array: Array, least: float) -> Array:
+    """In place."""
+    return np.maximum(array, least, out=array) if type(array) is np.ndarray else array.clamp_min_(least)
+
+
+def at_most(array: Array, most: float) -> Array:
+    """In place."""
+    return np.minimum(array, most, out=array) if type(array) is np.ndarray else array.clamp_max_(most)
+
+
+def largest(array: Array, axis: int = -1) -> Array:
+    return np.maximum.reduce(array, axis) if type(array) is np.ndarray else array.amax(axis)
+
+
+def smallest(array: Array, axis: int = -1) -> Array:
+    return np.minimum.reduce(array, axis) if type(array) is np.ndarray else array.amin(axis)
+
+
+def median(array: Array) -> Array:
+    """Along the last axis, and the lower of two middle values."""
+    middle = (array.shape[-1] - 1) // 2
+    return np.partition(array, middle)[..., middle] if type(array) is np.ndarray else array.median(-1).values
+
+
+def total(array: Array) -> Array:
+    """Along the last axis. NumPy multiplies by ones four times as quickly as it sums."""
+    return times(array, _ones(array.shape[-1])) if type(array) is np.ndarray else array.sum(-1)
+
+
+def times(array: Array, matrix: Array) -> Array:
+    """One product for all leading axes, where NumPy would make one for each."""
+    return (array.reshape(-1, array.shape[-1]) @ matrix).reshape(array.shape[:-1] + matrix.shape[1:])
+
+
+def gathered(array: Array, places: Array) -> Array:
+    """From each row of the last axis, the values at `places`. Rows may share their places."""
+    *rows, length = array.shape
+    starts = counting(math.prod(rows), array.device, length, np.int64).reshape(*rows, 1)
+    return array.take(starts + places)
+
+
+def windows(array: Array, size: int, step: int) -> Array:
+    """A view of the last axis of a contiguous array as (windows, size)."""
+    if type(array) is not np.ndarray:
+        return array.unfold(-1, size, step)
+    shape = *array.shape[:-1], (array.shape[-1] - size) // step + 1, size
+    return np.ndarray(shape, array.dtype, array, 0, (*array.strides[:-1], step * array.itemsize, array.itemsize))
+
+
+def rfft(array: Array) -> Array:
+    return scipy.fft.rfft(array) if type(array) is np.ndarray else torch.fft.rfft(array)
+
+
+def ifft(array: Array) -> Array:
+    return scipy.fft.ifft(array) if type(array) is np.ndarray else torch.fft.ifft(array)
+
+
+def parts(spectrum: Array) -> Array:
+    """Real and imaginary parts in turn, as a view."""
+    return spectrum.view(library(spectrum).float32)
+
+
+def power(spectrum: Array) -> Array:
+    """This overwrites the spectrum."""
+    squares = parts(spectrum)
+    squares *= squares
+    return squares[..., ::2] + squares[..., 1::2]
+
+
+def _has_driver() -> bool:
+    try:
+        return bool(ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"))
+    except OSError:
+        return False
+
+
+@lru_cache(maxsize=64)
+def _ones(length: int) -> Array:
+    return np.ones(length, np.float32)
