@@ -12,8 +12,6 @@ from pathlib import Path
 import uvloop
 from benchmarks.serving import fleet, load, release
 
-from bearingwatch.runtime.supervisor import WORKER_ENVIRONMENT
-
 CORES = len(os.sched_getaffinity(0))
 BATCHED = "mosec, batched requests"
 RELEASE = "release 0.1.0"
@@ -40,7 +38,6 @@ def environment(name, url, port=0):
     mosec = {"ADDRESS": "127.0.0.1", "PORT": port, "LOG_LEVEL": "error", "TIMEOUT": 120_000, "CAPACITY": 4096}
     return {
         **os.environ,
-        **WORKER_ENVIRONMENT,
         **{f"PEER_{key}": str(value) for key, value in settings.items()},
         **{f"MOSEC_{key}": str(value) for key, value in mosec.items()},
     }

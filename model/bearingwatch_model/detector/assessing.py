@@ -36,6 +36,9 @@ FULL_RATE_HZ, BAND_ROOM_DB = 20_000.0, 0.25
 FULL_IMPACTS_DB = 15.0
 # An accepted pattern is known again from this far under to this far over its own level.
 PATTERN_SLACK_DB = (-3.0, 1.0)
+# A trace keeps each rise as the nearest of these steps.
+STEPS = np.arange(-128, 128)
+STEP_EDGES_DB = np.float32((STEPS[:-1] + 0.5) * RISE_STEP_DB)
 
 
 class Assessor:
@@ -75,7 +78,7 @@ class Assessor:
                 rises_db -= tuning.few_snapshots_db * _unseen(normal.snapshots, provisional=not model)
             worst_db = np.maximum.reduce(rises_db)
             distance = self._distance(rises_db, worst_db, heard.rate_hz) if trusted else None
-            steps = np.rint(np.minimum(np.maximum(worst_db / RISE_STEP_DB, -128), 127)).astype(np.int8).tolist()
+            steps = STEPS.take(STEP_EDGES_DB.searchsorted(worst_db)).tolist()
         anomaly = distance is not None and distance > 1
 
         # Before a baseline is complete, a surge is as likely to be the machine's first start.

@@ -1,5 +1,6 @@
 """What the detector sees of a snapshot: levels, floors and envelope lines. This heavy part runs on the device."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -20,7 +21,6 @@ from bearingwatch_model.vibration.arrays import (
     CPU,
     Array,
     Device,
-    at_least,
     cast,
     ifft,
     largest,
@@ -51,6 +51,10 @@ FADE = 0.05
 LONGEST_LINED = 2**19
 SILENCE = 1e-20
 
+# glibc maps and unmaps every buffer that is larger than any it has freed, up to 32 MB, and hands memory back beyond
+# twice that size. The page faults would cost a quarter of a batch's time.
+np.empty(2**25 - 2**16, np.uint8)
+
 
 def measure(snapshots: Sequence[Snapshot], device: Device = CPU) -> list[Measurement]:
     """Measure any mixture of snapshots, in one pass for each shape and rate."""
@@ -59,7 +63,8 @@ def measure(snapshots: Sequence[Snapshot], device: Device = CPU) -> list[Measure
         groups[snapshot.samples.shape, snapshot.rate_hz, fastest_shaft_hz(snapshot.rpm)].append(index)
     measured = {}
     for ((channels, length), rate_hz, fastest_hz), indices in groups.items():
-        step = max(1, (PIECE_SAMPLES if device == CPU else GPU_PIECE_SAMPLES) // (channels * length))
+        pieces = len(indices) * channels * length / (PIECE_SAMPLES if device == CPU else GPU_PIECE_SAMPLES)
+        step = math.ceil(len(indices) / math.ceil(pieces))
         for start in range(0, len(indices), step):
             piece = indices[start : start + step]
             samples = placed([snapshots[index].samples for index in piece], device)
@@ -148,7 +153,7 @@ def _without_loudest_knock(powers: Array) -> Array:
     # A knock can hold nearly all the power, and float32 would lose the remainder.
     powers, stretches = cast(powers.swapaxes(0, -2), "float64"), frames - KNOCK_FRAMES + 1
     knocks = sum((powers[first : first + stretches] for first in range(1, KNOCK_FRAMES)), powers[:stretches])
-    rest = at_least(powers.sum(0) - largest(knocks, 0), 0) / (frames - KNOCK_FRAMES)
+    rest = abs(powers.sum(0) - largest(knocks, 0)) / (frames - KNOCK_FRAMES)
     return cast(rest.swapaxes(0, 1), "float32") + SILENCE
 
 

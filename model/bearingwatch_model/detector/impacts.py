@@ -61,9 +61,9 @@ class Average(Struct, array_like=True, gc=False):
         count = AVERAGED if start is not None else min(AVERAGED, self.snapshots)
         self.lost = max(float(lost), self.lost * (1 - 1 / AVERAGED))
         if (mean := rows_of(self.codes) if self.codes else start) is not None:
-            pairs = mean * np.uint16(256)
-            pairs += codes
-            codes = _means(count).take(pairs)
+            # NumPy is twice as quick when each operation has one type.
+            pairs = mean.astype(np.uint16) * 256 + codes.astype(np.uint16)
+            codes = _means(count).take(pairs.astype(np.intp))
         self.codes = codes.tobytes()
         return codes
 

@@ -21,8 +21,6 @@ from bearingwatch_model.detector.measurement import (
 from bearingwatch_model.vibration.arrays import (
     Array,
     Device,
-    at_least,
-    at_most,
     cast,
     counting,
     gathered,
@@ -42,7 +40,9 @@ from bearingwatch_model.vibration.arrays import (
 # The floor under a line is taken over this share of its frequency to each side, and over at least so many bins.
 FLOOR_SHARE, FLOOR_BINS = 0.5, 12
 FLOORS_PER_OCTAVE = 4
-BLOCKS, AXES_PER_OCTAVE = 3, 4 * BINS_PER_OCTAVE
+AXES_PER_OCTAVE = 4 * BINS_PER_OCTAVE
+# More blocks hold fewer zeros, and take more calls. A transform gets one for each so many bins, within these limits.
+BLOCK_BINS, FEWEST_BLOCKS, MOST_BLOCKS = 150, 2, 8
 # The mean of the fourth root of noise's power. Unlike the mean of the power, it is hardly raised by lines.
 ROOT_OF_NOISE = math.gamma(1.25)
 # How far a given speed may be from the shaft's tone, and how far that must stand over the median, in power.
@@ -95,7 +95,7 @@ def lines(spectrum: Array, powers: Array, logs: Array, bin_hz: float, given_hz: 
     whitened[..., : int(min(SHAFT_TONES_HZ / bin_hz, half / 32))] = 0
     # A channel that is only padding has no lines, and must not water down those of the others.
     live = cast(largest(powers) > 2 * TINY, "float32")
-    shares = (live / at_least(total(live), 1)[:, None])[..., None, None]
+    shares = (live / (total(live)[:, None] + TINY))[..., None, None]
     pulses = [_period(hz / bin_hz, powers.device) for hz in MAINS_PULSES_HZ if MAINS_PULSES <= hz / bin_hz <= half]
     if fastest_hz >= SEPARABLE_TURNS * bin_hz:
         pulses.append(_shaft_bins(powers[..., :reach].sum(1), bin_hz, given_hz[:, None], fastest_hz)[..., None])
@@ -148,8 +148,8 @@ def _shaft_bins(powers: Array, bin_hz: float, given_hz: Array, fastest_hz: float
     xp, last = library(powers), min(powers.shape[-1] - 1, int(fastest_hz / bin_hz) + 3)
     bins, given = counting(last, powers.device), given_hz / bin_hz
     near = xp.where(given > 0, abs(bins - given) <= 1 + SPEED_ERROR * given, bins * bin_hz <= FASTEST_SHAFT_HZ)
-    velocities = powers[:, :last] * (near & (bins > 2)) / at_least(bins * bins, 1)
-    tallest = at_least(velocities.argmax(-1)[:, None], 1)
+    velocities = powers[:, :last] * (near & (bins > 2)) / (bins * bins).clip(1)
+    tallest = velocities.argmax(-1)[:, None].clip(1)
     below, top, above = (xp.sqrt(gathered(powers, tallest + step)) for step in (-1, 0, 1))
     # A tone between two bins is shared in inverse proportion to its distance from each.
     between = xp.where(above > below, above / (above + top + TINY), -below / (below + top + TINY))
@@ -180,16 +180,17 @@ def _without_harmonics(heights: Array, periods: Array) -> Array:
     bins = counting(count, heights.device)
     periods = xp.where(periods >= SEPARABLE_TURNS, periods, 3.0 * count)
     orders = xp.round(bins / periods)
-    away = abs(bins - orders * periods)
+    harmonics = orders * periods
+    away = abs(bins - harmonics)
     pairs = heights[..., :-1] + heights[..., 1:]
-    leaked = gathered(pairs, at_most(cast(orders * periods, "int64"), count - 2))
-    leaked *= (orders > 0) / at_least(4 * away * away, 1)
+    leaked = gathered(pairs, cast(harmonics.clip(0, count - 2), "int64"))
+    leaked *= (orders > 0) / (4 * away * away).clip(1, math.inf)
     # An error in the speed moves high harmonics off their bins. They are there if the first few are.
-    firsts = at_most(cast(periods * counting(6, heights.device)[2:], "int64"), count - 2)
-    struck = at_least(smallest(gathered(pairs, firsts)) - NOISE_PAIR, 0)
+    firsts = cast((periods * counting(6, heights.device)[2:]).clip(0, count - 2), "int64")
+    struck = (smallest(gathered(pairs, firsts)) - NOISE_PAIR).clip(0)
     leaked += 2 * struck[..., None] * cast((orders > 0) & (away < orders * PERIOD_ERROR_BINS + 0.5), "float32")
     xp.subtract(heights, leaked, out=leaked)
-    return xp.maximum(leaked, at_most(heights, 1), out=leaked)
+    return xp.maximum(leaked, xp.clip(heights, 0, 1, out=heights), out=leaked)
 
 
 @lru_cache(maxsize=128)
@@ -197,7 +198,8 @@ def _axis(bins: int, bin_hz: float, device: Device) -> _Axis:
     centres = LINES_HZ / bin_hz
     widths = np.maximum(centres * (2 ** (1 / BINS_PER_OCTAVE) - 1), 1)
     blocks = []
-    for some in np.array_split(np.flatnonzero((centres >= FEWEST_CYCLES) & (centres + widths <= bins)), BLOCKS):
+    count = min(max(bins // BLOCK_BINS, FEWEST_BLOCKS), MOST_BLOCKS)
+    for some in np.array_split(np.flatnonzero((centres >= FEWEST_CYCLES) & (centres + widths <= bins)), count):
         if len(some):
             pooling = _triangles(bins, centres[some], widths[some])
             low, high = np.flatnonzero(pooling.any(1))[[0, -1]].tolist()

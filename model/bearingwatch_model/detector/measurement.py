@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from bearingwatch_model.vibration.arrays import Array, at_least, at_most, cast, library
+from bearingwatch_model.vibration.arrays import Array, cast, library
 
 Floats = NDArray[np.float32]
 Codes = NDArray[np.uint8]
@@ -121,7 +121,8 @@ def rows_of(lines: bytes) -> Codes:
 
 def to_codes(heights: Array) -> Codes:
     """This overwrites `heights`."""
-    logs = library(heights).log(at_most(at_least(heights, LOWEST), HIGHEST), out=heights)
+    xp = library(heights)
+    logs = xp.log(xp.clip(heights, LOWEST, HIGHEST, out=heights), out=heights)
     logs *= CODES_PER_NEPER
     logs += FLOOR_CODE + 0.5
     codes: Codes = cast(logs, "uint8")

@@ -41,12 +41,12 @@ class Encoder:
 
     def embed(self, rises_db: Floats) -> Floats:
         """So small a network takes less time than one call of torch, or one copy to a device."""
-        hidden = rises_db @ self.weights[0]
-        return np.asarray(np.maximum(hidden, LEAK * hidden) @ self.weights[1])
+        hidden = rises_db.dot(self.weights[0])
+        return np.asarray(np.maximum(hidden, LEAK * hidden).dot(self.weights[1]))
 
     def distance(self, rises_db: Floats) -> float:
         offset = self.embed(rises_db) - self.centre
-        return math.sqrt(offset @ offset) / self.radius
+        return math.sqrt(offset.dot(offset)) / self.radius
 
     def arrays(self) -> file.Arrays:
         layers = {f"weight{layer}": weight for layer, weight in enumerate(self.weights)}

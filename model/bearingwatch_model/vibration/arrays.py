@@ -54,16 +54,6 @@ def cast(array: Array, dtype: str) -> Array:
     return array.astype(dtype, "C") if type(array) is np.ndarray else array.to(getattr(torch, dtype))
 
 
-def at_least(array: Array, least: float) -> Array:
-    """In place."""
-    return np.maximum(array, least, out=array) if type(array) is np.ndarray else array.clamp_min_(least)
-
-
-def at_most(array: Array, most: float) -> Array:
-    """In place."""
-    return np.minimum(array, most, out=array) if type(array) is np.ndarray else array.clamp_max_(most)
-
-
 def largest(array: Array, axis: int = -1) -> Array:
     return np.maximum.reduce(array, axis) if type(array) is np.ndarray else array.amax(axis)
 

@@ -34,8 +34,7 @@ class _Exchange:
 
     def count(self, status: int) -> None:
         self.answered = True
-        metrics.REQUESTS.labels(self.route, status).inc()
-        metrics.LATENCY.labels(self.route).observe(time.perf_counter() - self.started)
+        metrics.count_request(self.route, status, time.perf_counter() - self.started)
 
 
 class Middleware:

@@ -16,8 +16,9 @@ from bearingwatch.cli import options
 from bearingwatch.cli.options import BASELINE, PATH
 from bearingwatch.runtime import folder
 from bearingwatch_model.errors import InputError
-lazy from bearingwatch.client import Client, ServiceError
+lazy from bearingwatch.client import BATCH_SNAPSHOTS, Client, ServiceError
 lazy from bearingwatch.wire.schemas import Alarm, Scope
+lazy from bearingwatch_model.recordings.ahead import read_ahead
 
 # Long enough for a restart. A service that was never reached is reported at once.
 PATIENCE_S = 60.0
@@ -61,7 +62,9 @@ def send(
     recording, conditions = options.opened_as(sensor, run, **how)
     if baseline:
         client.configure(sensor, baseline=baseline)
-    pairs = ((sensor, snapshot) for snapshot in options.progress(conditions(recording), recording.name, len(recording)))
+    # Another process takes a moment to start, which pays only if there are files to read during a request.
+    snapshots = conditions(read_ahead(recording) if run.is_dir() and len(recording) > BATCH_SNAPSHOTS else recording)
+    pairs = ((sensor, snapshot) for snapshot in options.progress(snapshots, recording.name, len(recording)))
     sent, duplicates, waiting = 0, 0, False
     for result in (client.send(*pair) for pair in pairs) if interval else client.send_many(pairs):
         if isinstance(result, ServiceError):
@@ -69,7 +72,8 @@ def send(
         sent, duplicates, waiting = sent + 1, duplicates + result.duplicate, result.state == "adapting"
         if jsonl:
             click.echo(msgspec.json.encode(result))
-        time.sleep(interval)
+        if interval:
+            time.sleep(interval)
     # Snapshots that wait for the model have not been judged yet.
     deadline = time.monotonic() + MODEL_PATIENCE_S
     with suppress(ServiceError):  # A key that may only send cannot look.

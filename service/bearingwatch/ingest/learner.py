@@ -7,22 +7,24 @@ from collections.abc import Sequence
 from functools import partial
 
 from bearingwatch.ingest import metrics
+from bearingwatch.ingest.giving_way import GivingWay
 from bearingwatch.ingest.pipeline import Pipeline
 from bearingwatch.monitor import commands, health
 from bearingwatch.store import Shard, jobs, queries
 from bearingwatch.tasks import halving, repeat
-from bearingwatch_model import detector
+from bearingwatch_model.detector import Model
+from bearingwatch_model.detector.fitting import Trainer
 from bearingwatch_model.vibration.arrays import Device
 
-# A CPU gains nothing from larger batches, and the first sensors would wait for the last.
-TOGETHER = {"cpu": 64, "cuda": 1000}
+# On a CPU, larger batches gain little, and their long steps and large reads hold up scoring.
+TOGETHER = {"cpu": 16, "cuda": 1000}
 POLL_S = 0.15
 SWEEP_S = 15.0
 
 log = logging.getLogger(__name__)
 
 
-async def learn_forever(pipeline: Pipeline, model: detector.Model, device: Device) -> None:
+async def learn_forever(pipeline: Pipeline, model: Model, device: Device) -> None:
     device_free = asyncio.Lock()
 
     async def learn(shard: Shard) -> bool:
@@ -49,7 +51,7 @@ async def sweep(pipeline: Pipeline) -> None:
         await pipeline.submit([(sensor.id, commands.Nudge()) for sensor in page if sensor.unreviewed])
 
 
-async def _learn(pipeline: Pipeline, shard: Shard, model: detector.Model, device: Device) -> bool:
+async def _learn(pipeline: Pipeline, shard: Shard, model: Model, device: Device) -> bool:
     if not (claimed := await jobs.claim(shard, TOGETHER[device])):
         return False
     async with jobs.leased(shard, claimed):
@@ -71,6 +73,6 @@ async def _learn(pipeline: Pipeline, shard: Shard, model: detector.Model, device
     return True
 
 
-def _adapt(claimed: Sequence[jobs.Job], model: detector.Model, device: Device) -> Sequence[bytes | str]:
+def _adapt(claimed: Sequence[jobs.Job], model: Model, device: Device) -> Sequence[bytes | str]:
     memories = [job.sensor.recent.memory for job in claimed]
-    return [each.to_bytes() for each in detector.Trainer(device).adapt(model, memories)]
+    return [each.to_bytes() for each in Trainer(device, on_step=GivingWay()).adapt(model, memories)]

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter as Tally
 from collections.abc import Sequence
+from functools import cache
 from itertools import product
 from typing import get_args
 
@@ -30,6 +31,17 @@ _EVENTS = {labels: ALARM_EVENTS.labels(*labels) for labels in product(*map(get_a
 ADAPTED, NOT_ADAPTED = ADAPTATIONS.labels("done"), ADAPTATIONS.labels("failed")
 
 log = logging.getLogger("bearingwatch.alarms")
+
+
+def count_request(route: str, status: int, took_s: float) -> None:
+    requests, latency = _series(route, status)
+    requests.inc()
+    latency.observe(took_s)
+
+
+@cache
+def _series(route: str, status: int) -> tuple[Counter, Histogram]:
+    return REQUESTS.labels(route, status), LATENCY.labels(route)
 
 
 def count_batch(outcomes: Sequence[object]) -> None:

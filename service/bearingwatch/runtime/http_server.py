@@ -17,6 +17,7 @@ from bearingwatch.api.context import Context
 from bearingwatch.api.keyring import Keyring
 from bearingwatch.api.middleware import Middleware
 from bearingwatch.ingest.pipeline import Pipeline
+from bearingwatch.runtime import one_packet
 from bearingwatch.runtime.config import Config
 from bearingwatch.runtime.supervisor import BACKLOG
 from bearingwatch.store import events
@@ -42,6 +43,7 @@ async def serve(config: Config, pipeline: Pipeline, listener: socket.socket, rea
 
     options = uvicorn.Config(
         Middleware(app.create(context), context),
+        http=one_packet.Protocol,
         lifespan="off",
         ws="none",
         log_config=None,

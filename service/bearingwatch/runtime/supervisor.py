@@ -26,11 +26,6 @@ DRAIN_S = 4.0
 RESTART_S = 1.0
 BACKLOG = 4096
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-WORKER_ENVIRONMENT = {
-    # By default glibc maps and unmaps every large buffer, and the page faults double the cost of a batch.
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),
-    "MALLOC_TRIM_THRESHOLD_": str(2**27),
-}
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +44,7 @@ class _Worker:
             stdout=subprocess.PIPE,
             bufsize=0,
             pass_fds=self._descriptors,
-            env={**WORKER_ENVIRONMENT, **os.environ, "PROMETHEUS_MULTIPROC_DIR": self._metrics_dir},
+            env={**os.environ, "PROMETHEUS_MULTIPROC_DIR": self._metrics_dir},
             process_group=0,  # Ctrl-C is for the parent alone, which stops things in order.
         )
         assert self.process.stdin

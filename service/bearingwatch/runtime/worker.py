@@ -34,9 +34,6 @@ lazy from bearingwatch.store.event_readers import Reader
 lazy from bearingwatch_model.detector import load_model
 lazy from bearingwatch_model.vibration.arrays import Device
 
-# Scoring comes first when cores are short.
-LEARNER_NICENESS = 10
-
 
 def ready() -> None:
     gc.freeze()
@@ -58,9 +55,11 @@ async def _api(config: Config, database: Database) -> None:
 async def _learner(config: Config, database: Database) -> None:
     model = load_model(Path(config.model) if config.model else None)
     async with _scoring(config, database) as (running, device), background(imports.finish_forever(running)):
+        learning = learner.learn_forever(
+            running, model, device
+        )  # Naming it imports torch, which is not left for later.
         ready()
-        os.nice(LEARNER_NICENESS)
-        await learner.learn_forever(running, model, device)
+        await learning
 
 
 async def _mqtt(config: Config, database: Database) -> None:
