@@ -16,7 +16,7 @@ from sklearn.metrics import roc_auc_score
 from torch import Tensor, nn
 
 from bearingwatch_model import daad
-from bearingwatch_model.daad.networks import LEAK
+from bearingwatch_model.daad.encoders import LEAK
 from bearingwatch_model.daad.objective import squared_distances
 from bearingwatch_model.daad.optimisation import ADAM_EPSILON
 from bearingwatch_model.errors import ModelError

@@ -17,7 +17,7 @@ import msgspec
 
 from bearingwatch import store
 from bearingwatch.client import Client
-from bearingwatch.monitor.state import DAY_S, moment
+from bearingwatch.monitor.state import moment
 from bearingwatch.offline.replay import Replay
 from bearingwatch.runtime import supervisor
 from bearingwatch.runtime.config import Config
@@ -25,6 +25,7 @@ from bearingwatch.wire.schemas import Action, Alarm
 from bearingwatch.wire.settings import Settings
 from bearingwatch_model.detector import load_model
 from bearingwatch_model.recordings.simulator import GEOMETRY, SimulatedBearing
+from bearingwatch_model.vibration.growth import DAY_S
 from console import populate
 
 CALLED_OUT = 0.1

@@ -5,7 +5,7 @@ import numpy as np
 
 from bearingwatch_model import detector
 from bearingwatch_model.detector.measurement import rows_of
-from bearingwatch_model.vibration.arrays import CPU
+from bearingwatch_model.devices import CPU
 
 
 def heard(snapshots, device=CPU, elapsed_s=3600.0):

@@ -8,12 +8,7 @@ twice or as backlogs. The seed fixes the bearings and the order of the blows. Wh
 
 import argparse
 import json
-import os
 import random
-import re
-import resource
-import signal
-import subprocess
 import sys
 import threading
 import time
@@ -23,22 +18,15 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import msgspec
-import pytest
-
 from bearingwatch.client import Client, ServiceError
-from bearingwatch.offline.replay import Replay
 from bearingwatch.wire.frames import to_frame
-from bearingwatch.wire.schemas import SEVERITIES
-from bearingwatch.wire.settings import Settings
-from bearingwatch_model.detector import load_model
 from bearingwatch_model.recordings.simulator import SimulatedBearing
-from broker import Mosquitto
-from harness import BASELINE, KEY, Cluster, Service, until
+from chaos_checks import check
+from chaos_plant import LOST_TO_REPLICAS, PATIENCE_S, Plant
+from harness import BASELINE, KEY, until
 from link import LossyLink
 
 SENSORS, GATEWAYS = 100, 4
@@ -50,12 +38,10 @@ TROUBLES = ("moved slots", "full memories", "broker restarts")
 BOUT_KILLS = 50
 # The chance, in each round, that a sensor goes offline, and the most snapshots that it then holds back.
 OFFLINE, LONGEST_BACKLOG = 0.03, 60
-RESENT, LOST_TO_CLIENTS, LOST_TO_REPLICAS = 0.1, 0.05, 0.01
+RESENT, LOST_TO_CLIENTS = 0.1, 0.05
 # The share of repairs after which a sensor must be adapted again.
 REPLACED = 0.1
 ROUND_S = 0.5
-PATIENCE_S = 300
-MARGIN = 0.001
 
 
 class Machine:
@@ -162,156 +148,6 @@ def listen(notices, heard):
     with suppress(RuntimeError):  # Its client is closed at the end.
         for notice in notices:
             heard.append(notice)
-
-
-class Plant:
-    """All that can be harmed. Each blow returns when it is over."""
-
-    def __init__(self, stack, folder, seed):
-        self.cluster, self.broker = stack.enter_context(Cluster(folder)), stack.enter_context(Mosquitto(folder))
-        self.links = [stack.enter_context(LossyLink([node.port], 0, seed)) for node in self.cluster.nodes]
-        for node, link in zip(self.cluster.nodes, self.links, strict=True):
-            node.configure(cluster_announce_port=link.port)
-        options = {"redis_url": f"redis://127.0.0.1:{self.links[0].port}", "mqtt_url": self.broker.url}
-        self.replicas = [stack.enter_context(Service(folder / name, **options)) for name in "ab"]
-        self._chance = random.Random(seed)
-        until(self._subscriber, "the subscription")
-
-    def lose_replies(self, share):
-        for link in self.links:
-            link.loss = share
-
-    def strike(self, blow):
-        chance, replica = self._chance, self._chance.choice(self.replicas)
-        key = chance.choice(sorted(key for node in self.cluster.nodes for key in node.client.keys("*:states"))).decode()
-        node = self.cluster.holder(key)
-        match blow:
-            case "redis":
-                node.kill()
-                time.sleep(chance.random())
-                mend(node).start()
-            case "disk":  # The limit falls in the middle of a write, and Redis ends there.
-                size = max(path.stat().st_size for path in node.folder.glob("*/*.incr.aof")) + chance.randrange(10**5)
-                resource.prlimit(node.process.pid, resource.RLIMIT_CORE, (0, 0))
-                resource.prlimit(node.process.pid, resource.RLIMIT_FSIZE, (size, size))
-                node.process.wait(PATIENCE_S)
-                mend(node).start()
-            case "replica":
-                replica.kill()
-                self.lose_replies(0)  # A replica that cannot examine Redis does not start.
-                replica.start()
-                self.lose_replies(LOST_TO_REPLICAS)
-            case "moved slots":
-                with self.cluster.moving(key, chance.choice([n for n in self.cluster.nodes if n is not node])) as move:
-                    for _ in range(3):
-                        move(lambda _: chance.random() < 0.5)
-                        time.sleep(chance.random())
-            case "full memories":
-                node.client.config_set("maxmemory", 1)
-                time.sleep(chance.uniform(1, 2))
-                node.client.config_set("maxmemory", 0)
-            case "broker restarts":
-                self.broker.stop()
-                self.broker.start()
-            case role:
-                replica = until(self._subscriber, "the subscription", PATIENCE_S) if role == "mqtt" else replica
-                os.kill(until(lambda: dict(replica.children()).get(role)), signal.SIGKILL)
-                time.sleep(2)
-        until(lambda: all(node.client.cluster("info")["cluster_state"] == "ok" for node in self.cluster.nodes))
-        replica.client.request("GET", "/readyz")
-
-    def stored_events(self):
-        streams = [node.client.xrange(key) for node in self.cluster.nodes for key in node.client.keys("*:events")]
-        return [story_line(row[b"name"].decode(), json.loads(row[b"alarm"])) for _, row in chain(*streams)]
-
-    def _subscriber(self):
-        time.sleep(0.2)
-        return next((each for each in self.replicas if each.metric("bearingwatch_mqtt_connected")), None)
-
-
-def mend(node):
-    """As the manual says to do before an outside Redis is started again."""
-    words = ["redis-check-aof", "--fix", "appendonlydir/appendonly.aof.manifest"]
-    subprocess.run(words, cwd=node.folder, input=b"y\n", check=True, capture_output=True)
-    return node
-
-
-def story_line(event, alarm):
-    return alarm["sensor"], event, alarm["id"], alarm["severity"]
-
-
-def check_counts(machine, history):
-    """Return the machine's snapshots in the order in which they were committed."""
-    indexes = {timestamp: index for index, (timestamp, _) in enumerate(machine.made)}
-    for verdict in history:
-        machine.numbers[indexes[round(verdict.timestamp.timestamp(), 3)]].add(verdict.number)
-    assert all(len(numbers) == 1 for numbers in machine.numbers.values()), f"{machine.name}: a snapshot counted twice"
-    assert max(machine.firsts.values(), default=0) <= 1, f"{machine.name}: a snapshot was called new twice"
-    order = sorted((number, index) for index, [number] in machine.numbers.items())
-    expected = list(range(1, len(machine.made) + 1))
-    assert [number for number, _ in order] == expected, f"{machine.name}: an accepted snapshot was lost"
-    assert [each.number for each in history] == expected, f"{machine.name}: its history has a gap or a repeat"
-    return [index for _, index in order]
-
-
-def check_against_replay(machine, order, history, events, model):
-    """Up to its first new bearing. When a backlog is reviewed, and so when an alarm comes, depends on the batches."""
-    end = min((sent for sent, alarm in machine.repairs.items() if alarm.resolution == "replaced"), default=len(order))
-    if any(machine.made[index][1] for index in order[:BASELINE]):
-        return 0  # What joins the baseline then depends on that too.
-    replay = Replay(machine.name, model, Settings(baseline=BASELINE))
-    verdicts = [step.verdict for step in replay.judge(map(machine.snapshot, order[:end]))]
-    assert [each.state for each in history[:end]] == [each.state for each in verdicts], machine.name
-    ours, theirs = ([each.distance for each in some] for some in (history[:end], verdicts))
-    assert ours == pytest.approx(theirs, abs=MARGIN), machine.name
-    assert events or not any(each.severity == "danger" for each in verdicts[:-10]), f"{machine.name}: no alarm came"
-    return end
-
-
-def check_alarms(machine, events):
-    """Each is raised once, climbs each step once, and ends once, as its repair or its recovery says."""
-    stories = defaultdict(list)
-    for event in events:
-        stories[event.alarm.id].append(event)
-    for story in stories.values():
-        told = " ".join(event.name for event in story)
-        assert re.fullmatch(r"raised( escalated| acknowledged| standing)*( resolved)?", told), (machine.name, told)
-        climbed = [event.alarm.severity for event in story if event.name in ("raised", "escalated")]
-        if story[0].alarm.kind == "bearing":
-            assert climbed == sorted(set(climbed), key=SEVERITIES.index), (machine.name, climbed)
-    ended = [event.alarm.id for event in events if event.name == "resolved"]
-    assert Counter(ended) >= Counter(alarm.id for alarm in machine.repairs.values()), machine.name
-    kinds = [story[0].alarm.kind for name, story in stories.items() if name not in ended]
-    assert len(kinds) == len(set(kinds)), f"{machine.name}: it has two open alarms of a kind"
-
-
-def check(machines, plant, heard, published, figures):
-    client = plant.replicas[0].client
-    for machine in machines:
-        until(lambda name=machine.name: client.sensor(name).state != "adapting", "the last models", PATIENCE_S)
-    stored = sorted(plant.stored_events(), key=itemgetter(0))
-    until(lambda: len(heard) >= len(stored), "the subscriber to catch up")
-    told = sorted((story_line(each.name, msgspec.to_builtins(each.alarm)) for each in heard), key=itemgetter(0))
-    assert told == stored, "the subscriber missed or repeated an event"
-    until(lambda: {story_line(**json.loads(each.payload)) for each in published[:]} == set(stored), "MQTT's events")
-
-    model = load_model(None)
-    for machine in machines:
-        history = sorted(client.history(machine.name), key=lambda verdict: verdict.number)
-        events = [notice for notice in heard if notice.alarm.sensor == machine.name]
-        order = check_counts(machine, history)
-        figures["verdicts replayed"] += check_against_replay(machine, order, history, events, model)
-        check_alarms(machine, events)
-        latest = {each.alarm.id: (each.alarm.status, each.alarm.severity) for each in events}
-        listed = {each.id: (each.status, each.severity) for each in client.alarms(machine.name)}
-        assert listed == latest, machine.name
-        figures["snapshots"] += len(history)
-        figures["first replies lost"] += sum(not count for count in machine.firsts.values())
-        figures["bearings replaced"] += sum(each.resolution == "replaced" for each in machine.repairs.values())
-    figures.update(f"alarms {notice.name}" for notice in heard)
-    figures.update(
-        f"sensor alarms for {each.alarm.cause}" for each in heard if each.alarm.cause and each.name == "raised"
-    )
 
 
 def run(folder, kills, seed, sensors=SENSORS):

@@ -19,8 +19,8 @@ from bearingwatch.client import Client
 from bearingwatch.ingest import learner, pipeline
 from bearingwatch.monitor import commands
 from bearingwatch.store import backup
+from bearingwatch_model.devices import CPU
 from bearingwatch_model.errors import InputError
-from bearingwatch_model.vibration.arrays import CPU
 from harness import BASELINE, COMMAND, ENVIRONMENT, Bearing, Cluster, RedisServer, Service, cli, quick_alarm, until
 
 SENSORS = ("alarmed", "four-in-a-row", "learning")
@@ -66,7 +66,8 @@ def check_restored(service, saved):
     with Client(service.url, saved.key) as gateway:
         resent, verdict = gateway.send_many(("four-in-a-row", each) for each in saved.snapshots)
     assert (resent.duplicate, verdict.duplicate) == (True, False)
-    assert (verdict.number, verdict.score, verdict.streak) == (saved.verdict.number, saved.verdict.score, 5)
+    assert (verdict.number, verdict.streak) == (saved.verdict.number, 5)
+    assert verdict.score == pytest.approx(saved.verdict.score, 1e-5)  # Rounding depends on the batch's size.
     service.settle("adapting")
     assert sorted(alarm.sensor for alarm in service.client.alarms(status=["open"])) == ["adapting", "four-in-a-row"]
 

@@ -8,8 +8,8 @@ import pytest
 import torch
 
 from assessed import assess, heard, watching
+from bearingwatch_model.devices import CPU
 from bearingwatch_model.recordings.simulator import SimulatedBearing
-from bearingwatch_model.vibration.arrays import CPU
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 

@@ -1,6 +1,7 @@
 """The service and its device. `test_cuda.py` checks the CUDA path against the CPU's."""
 
 import asyncio
+from pathlib import Path
 
 import pytest
 import torch
@@ -11,7 +12,7 @@ from bearingwatch.ingest import pipeline
 from bearingwatch.monitor import engine
 from bearingwatch.runtime import devices
 from bearingwatch.wire.frames import to_frame
-from bearingwatch_model.vibration.arrays import CPU
+from bearingwatch_model.devices import CPU
 from broker import Mosquitto
 from harness import Bearing, RedisServer, Service, at_start, cli, until
 
@@ -94,3 +95,10 @@ def test_a_device_that_runs_out_of_memory_loses_no_snapshot(tmp_path, monkeypatc
         assert [(verdict.sensor, verdict.number) for verdict in results] == [(f"pump-{n}", 1) for n in range(10)]
     else:
         assert [type(result) for result in results] == [UnavailableError] * 10
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU needs torch")
+def test_without_a_gpu_only_the_learner_loads_torch(single, sensor):
+    assert single.send(sensor, single.monitor(sensor).healthy(1))[0].state == "monitoring"
+    loaded = {role for role, pid in single.children() if "libtorch" in Path(f"/proc/{pid}/maps").read_text()}
+    assert loaded == {"learner"}

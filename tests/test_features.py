@@ -7,8 +7,8 @@ import torch
 from assessed import assert_alike
 from bearingwatch_model.detector.features import measure
 from bearingwatch_model.detector.measurement import BANDS, ENVELOPES, FLOORS, OVERALL, rows_of
+from bearingwatch_model.devices import CPU
 from bearingwatch_model.recordings.simulator import SimulatedBearing
-from bearingwatch_model.vibration.arrays import CPU
 from bearingwatch_model.vibration.snapshot import Snapshot
 
 RATE_HZ = 25600

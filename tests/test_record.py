@@ -10,11 +10,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from bearingwatch.monitor.entry import Entry
-from bearingwatch.monitor.state import DAY_S, Sensor, moment
+from bearingwatch.monitor.state import Sensor, moment
 from bearingwatch.web.period import Period
 from bearingwatch.web.period_page import page
 from bearingwatch.wire.schemas import Action, Alarm, Evidence
 from bearingwatch.wire.settings import Settings
+from bearingwatch_model.vibration.growth import DAY_S
 from harness import BASELINE, Bearing, Service
 
 NEW_YEAR = datetime(2025, 1, 1, tzinfo=UTC)

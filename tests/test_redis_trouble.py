@@ -18,7 +18,7 @@ from bearingwatch.store import fitness, jobs
 from bearingwatch.store.private_server import private_redis
 from bearingwatch.wire.frames import to_frame
 from bearingwatch_model.detector import load_model
-from bearingwatch_model.vibration.arrays import CPU
+from bearingwatch_model.devices import CPU
 from harness import BASELINE, KEY, Bearing, RedisServer, Service, at_start, cli, free_port, quick_alarm, until
 from link import LossyLink
 

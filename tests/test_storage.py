@@ -10,7 +10,7 @@ from bearingwatch import limits, store
 from bearingwatch.ingest import pipeline
 from bearingwatch.monitor import commands
 from bearingwatch.store.database import Shard
-from bearingwatch_model.vibration.arrays import CPU
+from bearingwatch_model.devices import CPU
 from harness import BASELINE, CALL_OUT, PREFIX, Bearing, RedisServer, Service, quick_alarm
 
 DAY_S = 86400

@@ -5,11 +5,12 @@ from copy import copy
 from typing import NamedTuple
 
 from bearingwatch.monitor import commands
-from bearingwatch.monitor.state import DAY_S, Reading, moment
+from bearingwatch.monitor.state import Reading, moment
 from bearingwatch.notify.outbox import is_told
 from bearingwatch.offline.replay import Replay
 from bearingwatch.wire.schemas import Action, Alarm, Outcome
 from bearingwatch.wire.settings import Settings
+from bearingwatch_model.vibration.growth import DAY_S
 
 from . import playing
 

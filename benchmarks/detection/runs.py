@@ -15,7 +15,7 @@ from bearingwatch.monitor.state import Reading
 from bearingwatch.offline import training
 from bearingwatch.offline.replay import read_in_chunks
 from bearingwatch_model import detector
-from bearingwatch_model.vibration.arrays import CPU
+from bearingwatch_model.devices import CPU
 from bearingwatch_model.vibration.snapshot import Snapshot
 
 SOURCE_PREFIX = "phm-1_"

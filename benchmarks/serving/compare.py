@@ -13,7 +13,7 @@ from benchmarks.serving.fleet import HUGE, LARGE, MIXTURE, SIZES, USUAL, Request
 from benchmarks.serving.servers import BATCHED, CORES, FORMS, RELEASE, environment, serving
 
 from bearingwatch_model.detector.features import measure
-from bearingwatch_model.vibration.arrays import CPU
+from bearingwatch_model.devices import CPU
 
 LOADS = {**{str(size): (size,) for size in SIZES}, "mixture": MIXTURE}
 OFFERED_PER_S = 500

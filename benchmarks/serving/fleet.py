@@ -18,8 +18,8 @@ from bearingwatch.offline import training
 from bearingwatch.store import queries
 from bearingwatch.wire import frames
 from bearingwatch_model import detector
+from bearingwatch_model.devices import CPU
 from bearingwatch_model.recordings.simulator import SimulatedBearing
-from bearingwatch_model.vibration.arrays import CPU
 
 KEY = "benchmark"
 RATE_HZ = 25600

@@ -28,7 +28,7 @@ class SharedWork:
         from bearingwatch.ingest.batch import Batches
         from bearingwatch.monitor import engine
         from bearingwatch.wire import encodings
-        from bearingwatch_model.vibration.arrays import choose_device
+        from bearingwatch_model.devices import choose_device
 
         self.wire, self._engine, self._device = encodings, engine, choose_device("auto")
         self._stack = AsyncExitStack()

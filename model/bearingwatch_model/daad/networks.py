@@ -6,8 +6,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-# A leaky rectifier cannot die, so no direction of change becomes invisible for good.
-LEAK = 0.1
+from bearingwatch_model.daad.encoders import LEAK
 
 
 def forward(weights: Sequence[Tensor], inputs: Tensor) -> Tensor:

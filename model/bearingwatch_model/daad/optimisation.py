@@ -17,8 +17,6 @@ DISCRIMINATOR_WIDTH = 16
 # between devices and batch sizes.
 ADAM_EPSILON = 1e-3
 ADAM_BETAS = (0.9, 0.999)
-# A spread below this share of the embeddings' size is rounding noise.
-COLLAPSED = 1e-4
 
 
 class Batch(NamedTuple):
@@ -66,14 +64,6 @@ def fit(
         descend_weights(objective.loss(domains, anomalies, radii.detach(), discriminator), learning_rate)
         on_step()
     return radii.detach().abs()
-
-
-def check_encoder(embeddings: Tensor) -> None:
-    """Refuse an encoder that maps different inputs, here as (n, dimensions), to one point or to no number."""
-    if not embeddings.isfinite().all():
-        raise ModelError("the model is not finite")
-    if not embeddings.std(0).max() > COLLAPSED * embeddings.abs().max().clamp_min(1e-2):
-        raise ModelError("the model has collapsed: it gives every input the same score")
 
 
 def _embed(encoder: nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:

@@ -38,7 +38,7 @@ FULL_IMPACTS_DB = 15.0
 PATTERN_SLACK_DB = (-3.0, 1.0)
 # A trace keeps each rise as the nearest of these steps.
 STEPS = np.arange(-128, 128)
-STEP_EDGES_DB = np.float32((STEPS[:-1] + 0.5) * RISE_STEP_DB)
+STEP_EDGES_DB = ((STEPS[:-1] + 0.5) * RISE_STEP_DB).astype(np.float32)
 
 
 class Assessor:

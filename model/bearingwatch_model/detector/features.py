@@ -17,10 +17,9 @@ from bearingwatch_model.detector.measurement import (
     FRAME,
     Measurement,
 )
+from bearingwatch_model.devices import CPU, Device
 from bearingwatch_model.vibration.arrays import (
-    CPU,
     Array,
-    Device,
     cast,
     ifft,
     largest,

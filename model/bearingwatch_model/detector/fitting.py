@@ -17,8 +17,8 @@ from bearingwatch_model.detector.memory import Memory
 from bearingwatch_model.detector.model import WIDTHS, Encoder, Model, SensorModel
 from bearingwatch_model.detector.normal import Normal
 from bearingwatch_model.detector.tuning import TUNING, Tuning
+from bearingwatch_model.devices import CPU, Device
 from bearingwatch_model.errors import InputError
-from bearingwatch_model.vibration.arrays import CPU, Device
 
 BATCH = 64
 PROBES = 1024

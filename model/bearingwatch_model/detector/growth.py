@@ -8,8 +8,8 @@ import math
 from msgspec import Struct
 
 from bearingwatch_model.detector.tuning import Tuning
+from bearingwatch_model.vibration.growth import DAY_S
 
-DAY_S = 86400.0
 # No shift, wash-down or warm afternoon lasts this long.
 LASTING_S = 1.5 * DAY_S
 # So that a stop, or a sensor that reports daily, does not make a case out of two snapshots.

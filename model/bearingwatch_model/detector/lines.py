@@ -18,9 +18,9 @@ from bearingwatch_model.detector.measurement import (
     SEPARABLE_TURNS,
     to_codes,
 )
+from bearingwatch_model.devices import Device
 from bearingwatch_model.vibration.arrays import (
     Array,
-    Device,
     cast,
     counting,
     gathered,

@@ -9,16 +9,14 @@ from typing import Self
 
 import numpy as np
 
+from bearingwatch_model.daad.encoders import LEAK, check_encoder
 from bearingwatch_model.detector import file
 from bearingwatch_model.detector.measurement import FEATURES, LINES_HZ, OVERALL, SEEN, Floats
 from bearingwatch_model.detector.normal import Normal, Terms
 from bearingwatch_model.errors import ModelError
 
 WIDTHS = (SEEN, 32, 16)
-LEAK = 0.1
 STARTER = "starter.safetensors"
-# A spread below this share of the embeddings' size is rounding noise.
-COLLAPSED = 1e-4
 NORMAL_ARRAYS = ("centre", "covariance", "slopes_db", "reference", "lines")
 
 
@@ -35,9 +33,9 @@ class Encoder:
             raise ModelError("the model's tensors have the wrong shapes")
         if not all(np.isfinite(each).all() for each in self.arrays().values()):
             raise ModelError("the model is not finite")
-        points = self.embed(np.eye(SEEN, dtype=np.float32))
-        if not (self.radius > 0 and points.std(0).max() > COLLAPSED * abs(points).max(initial=1e-2)):
-            raise ModelError("the model has collapsed: it gives every input the same score")
+        check_encoder(self.embed(np.eye(SEEN, dtype=np.float32)))
+        if self.radius <= 0:
+            raise ModelError("the model has collapsed: its sphere holds nothing")
 
     def embed(self, rises_db: Floats) -> Floats:
         """So small a network takes less time than one call of torch, or one copy to a device."""

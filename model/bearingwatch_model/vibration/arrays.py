@@ -6,9 +6,7 @@ torch costs three times one of NumPy, and that is most of the time of a snapshot
 
 __lazy_modules__ = ["scipy.fft", "torch"]
 
-import ctypes
 import math
-import sys
 from functools import lru_cache
 from types import ModuleType
 from typing import Any
@@ -17,23 +15,9 @@ import numpy as np
 import scipy.fft
 import torch
 
-from bearingwatch_model.errors import InputError
+from bearingwatch_model.devices import CPU, Device
 
 Array = Any
-Device = Any
-"""`CPU` for NumPy, or a device of torch."""
-CPU = "cpu"
-
-
-def choose_device(name: str) -> Device:
-    """`auto`, `cpu` or `cuda`. With no driver there is no GPU, and torch's two seconds of importing are saved."""
-    if name == "cuda" and not torch.cuda.is_available():
-        raise InputError(f"--device cuda needs a GPU, and torch {torch.__version__} finds none; use auto or cpu")
-    return "cuda" if name == "cuda" or (name == "auto" and _has_driver() and torch.cuda.is_available()) else CPU
-
-
-def is_out_of_memory(error: Exception) -> bool:
-    return isinstance(error, MemoryError) or ("torch" in sys.modules and isinstance(error, torch.OutOfMemoryError))
 
 
 def library(array: Array) -> ModuleType:
@@ -111,13 +95,6 @@ def power(spectrum: Array) -> Array:
     squares = parts(spectrum)
     squares *= squares
     return squares[..., ::2] + squares[..., 1::2]
-
-
-def _has_driver() -> bool:
-    try:
-        return bool(ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"))
-    except OSError:
-        return False
 
 
 @lru_cache(maxsize=64)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from bearingwatch_model.errors import InputError
 from bearingwatch_model.vibration.spectra import Values
 
-DAY_S = 86400
+DAY_S = 86400.0
 MIN_READINGS = 8
 # Each stretch tried is this much longer than the last. A long one is thinned to so many medians.
 LONGER = 1.4

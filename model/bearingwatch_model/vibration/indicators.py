@@ -5,8 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from bearingwatch_model.devices import Device
 from bearingwatch_model.vibration import severity
-from bearingwatch_model.vibration.arrays import Array, Device, largest, library, placed, power, times, total
+from bearingwatch_model.vibration.arrays import Array, largest, library, placed, power, times, total
 from bearingwatch_model.vibration.spectra import MM_S2_PER_G
 
 # A saturated sensor piles samples up at its limit, where real peaks are rare.

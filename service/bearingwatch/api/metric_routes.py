@@ -12,9 +12,10 @@ from prometheus_client import CollectorRegistry, generate_latest, multiprocess
 
 from bearingwatch.api.context import Context, Given, needs
 from bearingwatch.errors import UnavailableError, UnwritableError
-from bearingwatch.monitor.state import DAY_S, Sensor
+from bearingwatch.monitor.state import Sensor
 from bearingwatch.store import Database, private_server, queries
 from bearingwatch.wire.schemas import Kind, Severity, State
+from bearingwatch_model.vibration.growth import DAY_S
 
 router = APIRouter(tags=["operations"])
 GAUGES = {

@@ -14,8 +14,8 @@ from bearingwatch.cli.options import BASELINE, PATH, SEED, progress
 from bearingwatch_model.errors import InputError
 lazy from bearingwatch.offline import training
 lazy from bearingwatch_model.detector import Trainer
+lazy from bearingwatch_model.devices import choose_device
 lazy from bearingwatch_model.vibration import diagnosis
-lazy from bearingwatch_model.vibration.arrays import choose_device
 lazy from bearingwatch_model.vibration.shaft import SPEED_ERROR, shaft_orders
 lazy from bearingwatch_model.vibration.shaft_faults import BASELINE_READINGS, shaft_fault
 

@@ -22,9 +22,9 @@ lazy from bearingwatch.web.report import Report
 lazy from bearingwatch.wire import catalogue as catalogues
 lazy from bearingwatch.wire.settings import Settings
 lazy from bearingwatch_model.detector import Trainer, load_model
+lazy from bearingwatch_model.devices import choose_device
 lazy from bearingwatch_model.recordings.ahead import read_ahead
 lazy from bearingwatch_model.recordings.run import name_of, runs_in
-lazy from bearingwatch_model.vibration.arrays import choose_device
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 

@@ -22,31 +22,32 @@ class Cache:
         self._sensors: OrderedDict[str, Loaded] = OrderedDict()
         self._models: OrderedDict[str, SensorModel] = OrderedDict()
         self._histories: OrderedDict[str, Loaded] = OrderedDict()
-        # How often in a row each sensor was found as this process had left it.
-        self._ours: dict[str, int] = {}
+        # Each sensor's token as this process wrote it last, and how often in a row a read has found it so.
+        self._trials: OrderedDict[str, tuple[bytes, int]] = OrderedDict()
 
     async def take(self, shard: Shard, may_be_stale: dict[str, bool]) -> dict[str, Loaded]:
         """Each is the caller's to change, and is cached again only by `keep`."""
-        cached = {name: each for name in may_be_stale if (each := self._sensors.pop(name, None))}
-        found = {
-            name: each for name, each in cached.items() if may_be_stale[name] and self._ours.get(name, 0) >= TRUSTED
-        }
+        found = {name: each for name, may in may_be_stale.items() if (each := self._sensors.pop(name, None)) and may}
         if missing := [name for name in may_be_stale if name not in found]:
             for name, each in zip(missing, await commits.load(shard, missing), strict=True):
                 found[name] = each
-                unchanged = may_be_stale[name] and name in cached and cached[name].token == each.token
-                times = self._ours.pop(name, 0)
-                if unchanged:
-                    self._ours[name] = times + 1
+                token, times = self._trials.pop(name, (None, 0))
+                self._trials[name] = each.token, times + 1 if token == each.token else 0
             await self._give_models(shard, [found[name] for name in missing])
+            while len(self._trials) > SENSORS:
+                self._trials.popitem(last=False)
         return found
 
     def keep(self, update: Update) -> None:
-        name, kept = update.sensor.id, update.kept
+        name, kept, token = update.sensor.id, update.kept, update.token.encode()
+        _, times = self._trials.get(name, (None, 0))
+        self._trials[name] = token, times
+        if times < TRUSTED:
+            return
         kept.waiting = kept.closed = kept.waveforms = None
-        self._sensors[name] = commits.loaded(update.sensor, kept, update.token.encode())
+        self._sensors[name] = commits.loaded(update.sensor, kept, token)
         if len(self._sensors) > SENSORS:
-            self._ours.pop(self._sensors.popitem(last=False)[0], None)
+            self._sensors.popitem(last=False)
         if kept.history is not None:
             self._histories.pop(name, None)
             self._histories[name] = self._sensors[name]

@@ -14,7 +14,7 @@ from bearingwatch.store import Shard, jobs, queries
 from bearingwatch.tasks import halving, repeat
 from bearingwatch_model.detector import Model
 from bearingwatch_model.detector.fitting import Trainer
-from bearingwatch_model.vibration.arrays import Device
+from bearingwatch_model.devices import Device
 
 # On a CPU, larger batches gain little, and their long steps and large reads hold up scoring.
 TOGETHER = {"cpu": 16, "cuda": 1000}

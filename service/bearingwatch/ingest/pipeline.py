@@ -18,8 +18,8 @@ from bearingwatch.monitor.commands import Command
 from bearingwatch.monitor.state import Reading, Update
 from bearingwatch.store import Database, Shard
 from bearingwatch.tasks import background, halving
+from bearingwatch_model.devices import Device, is_out_of_memory
 from bearingwatch_model.errors import BearingwatchError
-from bearingwatch_model.vibration.arrays import Device, is_out_of_memory
 from bearingwatch_model.vibration.snapshot import Snapshot
 
 BATCH_SENSORS = 1000

@@ -12,8 +12,8 @@ from bearingwatch.monitor.entry import Entry
 from bearingwatch.monitor.judging import Repeat
 from bearingwatch.monitor.state import Reading, Shape, Update
 from bearingwatch_model import detector
+from bearingwatch_model.devices import Device
 from bearingwatch_model.errors import BearingwatchError, InputError
-from bearingwatch_model.vibration.arrays import Device
 from bearingwatch_model.vibration.snapshot import Snapshot
 
 # A snapshot's verdict or what it repeats, a command's update, or a refusal.

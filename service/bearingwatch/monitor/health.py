@@ -4,9 +4,10 @@ import re
 from dataclasses import replace
 
 from bearingwatch.monitor import alarms
-from bearingwatch.monitor.state import DAY_S, Health, Reading, Sensor, Update
+from bearingwatch.monitor.state import Health, Reading, Sensor, Update
 from bearingwatch.wire.schemas import Cause
 from bearingwatch_model.detector import Measurement
+from bearingwatch_model.vibration.growth import DAY_S
 from bearingwatch_model.vibration.snapshot import Snapshot
 
 BAD_SIGNALS = 5

@@ -5,10 +5,11 @@ from itertools import pairwise
 
 from bearingwatch.monitor import alarms, clock, entry, evidence, history, sentences
 from bearingwatch.monitor.evidence import Judged
-from bearingwatch.monitor.state import DAY_S, HOUR_S, Service, Standing, Update, need, waveforms_of
+from bearingwatch.monitor.state import HOUR_S, Service, Standing, Update, need, waveforms_of
 from bearingwatch.monitor.streaks import Streak
 from bearingwatch.wire.schemas import Alarm, Outcome, Severity, Verdict
 from bearingwatch_model.detector import Assessor, Finding, Tuning, is_notable
+from bearingwatch_model.vibration.growth import DAY_S
 
 # A watch closes after this many streaks' worth of normal snapshots.
 CALM_STREAKS = 2

@@ -19,7 +19,7 @@ from bearingwatch_model.vibration.shaft_faults import ShaftRecord
 from bearingwatch_model.vibration.snapshot import Snapshot
 
 SHAPE_TOLERANCE = 0.05
-HOUR_S, DAY_S = 3600.0, 86400.0
+HOUR_S = 3600.0
 
 
 class Shape(Struct, frozen=True, array_like=True, gc=False):

@@ -7,11 +7,11 @@ import numpy as np
 from bearingwatch import limits
 from bearingwatch.monitor import evidence, limit_alarms, sentences
 from bearingwatch.monitor.evidence import Judged
-from bearingwatch.monitor.state import DAY_S, HOUR_S, Update
+from bearingwatch.monitor.state import HOUR_S, Update
 from bearingwatch.wire.schemas import Outcome
 from bearingwatch_model.detector import Assessor
 from bearingwatch_model.vibration import archive
-from bearingwatch_model.vibration.growth import growth
+from bearingwatch_model.vibration.growth import DAY_S, growth
 from bearingwatch_model.vibration.shaft import shaft_orders
 from bearingwatch_model.vibration.shaft_faults import BASELINE_READINGS, MIN_RECENT, ShaftRecord
 from bearingwatch_model.vibration.snapshot import Snapshot

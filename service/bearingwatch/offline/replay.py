@@ -13,10 +13,10 @@ from bearingwatch.monitor.state import Kept, Reading, Sensor, Update
 from bearingwatch.wire.schemas import Alarm, Event, Verdict
 from bearingwatch.wire.settings import Settings
 from bearingwatch_model import detector
+from bearingwatch_model.devices import Device
 from bearingwatch_model.errors import BearingwatchError, InputError
 from bearingwatch_model.recordings.ahead import CHUNK_SAMPLES
 from bearingwatch_model.vibration.archive import KeptSpectra
-from bearingwatch_model.vibration.arrays import Device
 from bearingwatch_model.vibration.snapshot import Snapshot
 
 CHUNK_SNAPSHOTS = 256

@@ -9,7 +9,7 @@ from bearingwatch.monitor import standstill
 from bearingwatch.monitor.state import Shape
 from bearingwatch.offline.replay import read_in_chunks
 from bearingwatch_model import detector
-from bearingwatch_model.vibration.arrays import Device
+from bearingwatch_model.devices import Device
 from bearingwatch_model.vibration.snapshot import Snapshot
 
 

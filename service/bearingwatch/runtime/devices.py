@@ -6,8 +6,8 @@ import logging
 from bearingwatch.errors import UnavailableError
 from bearingwatch.monitor import engine
 from bearingwatch.wire.settings import Settings
+from bearingwatch_model.devices import CPU, Device, choose_device, is_out_of_memory
 from bearingwatch_model.recordings.simulator import SimulatedBearing
-from bearingwatch_model.vibration.arrays import CPU, Device, choose_device, is_out_of_memory
 lazy from bearingwatch.offline.replay import Replay
 lazy from bearingwatch_model.detector import Trainer, load_model
 

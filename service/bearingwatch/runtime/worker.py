@@ -32,7 +32,7 @@ lazy from bearingwatch.notify.delivery import Delivery
 lazy from bearingwatch.runtime import devices, http_server
 lazy from bearingwatch.store.event_readers import Reader
 lazy from bearingwatch_model.detector import load_model
-lazy from bearingwatch_model.vibration.arrays import Device
+lazy from bearingwatch_model.devices import Device
 
 
 def ready() -> None:
@@ -55,9 +55,7 @@ async def _api(config: Config, database: Database) -> None:
 async def _learner(config: Config, database: Database) -> None:
     model = load_model(Path(config.model) if config.model else None)
     async with _scoring(config, database) as (running, device), background(imports.finish_forever(running)):
-        learning = learner.learn_forever(
-            running, model, device
-        )  # Naming it imports torch, which is not left for later.
+        learning = learner.learn_forever(running, model, device)  # This imports torch, which must not wait.
         ready()
         await learning
 

@@ -11,10 +11,11 @@ from statistics import median
 lazy import jinja2
 
 from bearingwatch.monitor.clock import RECORDING_SPACING_S
-from bearingwatch.monitor.state import DAY_S, HOUR_S
+from bearingwatch.monitor.state import HOUR_S
 from bearingwatch.offline.timeline import Timeline
 from bearingwatch.web.period import CONDITIONS, Period, Stretch
 from bearingwatch.wire.schemas import Alarm, Cause
+from bearingwatch_model.vibration.growth import DAY_S
 
 CAUSES: dict[Cause | None, str] = {
     None: "too few snapshots to judge",
