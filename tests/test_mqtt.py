@@ -1,17 +1,22 @@
 """Snapshots in and alarm events out, through a real Mosquitto."""
 
+import asyncio
 import json
 import os
 import signal
+import socket
+import struct
 import subprocess
 
 import numpy as np
 import pytest
+import uvloop
 from paho.mqtt.client import MQTTMessage
 
 from bearingwatch import limits
 from bearingwatch.mqtt import messages
 from bearingwatch.mqtt.broker import configured
+from bearingwatch.mqtt.connection import connect
 from bearingwatch.wire.frames import to_frame
 from bearingwatch_model.errors import InputError
 from bearingwatch_model.vibration.snapshot import Snapshot
@@ -226,3 +231,24 @@ def test_a_batch_keeps_to_the_limits_on_size_and_count(monkeypatch):
     monkeypatch.setattr(limits, "BODY_BYTES", 1000)
     [[(sensor, error)]] = messages.batch(broker, [message])
     assert (sensor, error.status) == ("pump", 413)
+
+
+def test_a_broker_that_resets_the_connection_behind_unread_messages_only_ends_it():
+    accepted, empty_message = b"\x20\x02\x00\x00", b"\x30\x03\x00\x01t"
+
+    async def session(listener):
+        def accept():
+            broker, _ = listener.accept()
+            broker.sendall(accepted)
+            return broker
+
+        accepting = asyncio.create_task(asyncio.to_thread(accept))
+        async with connect(configured(f"mqtt://127.0.0.1:{listener.getsockname()[1]}"), lambda: None) as connection:
+            with await accepting as broker:
+                await asyncio.sleep(0.1)  # For the subscription to be written.
+                broker.sendall(empty_message * 100)
+                broker.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            return await connection.ended()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        assert uvloop.run(session(listener)) == "the connection was lost"

@@ -119,14 +119,17 @@ class Connection:
     def _poll_socket(self) -> None:
         if self._ended.done():
             return
-        if self._held_bytes < INBOX_BYTES:
-            self._loop.add_reader(self._descriptor, self._read)
-        else:
-            self._loop.remove_reader(self._descriptor)
-        if self._client.want_write():
-            self._loop.add_writer(self._descriptor, self._write)
-        else:
-            self._loop.remove_writer(self._descriptor)
+        try:
+            if self._held_bytes < INBOX_BYTES:
+                self._loop.add_reader(self._descriptor, self._read)
+            else:
+                self._loop.remove_reader(self._descriptor)
+            if self._client.want_write():
+                self._loop.add_writer(self._descriptor, self._write)
+            else:
+                self._loop.remove_writer(self._descriptor)
+        except RuntimeError:  # uvloop gives up a socket that is reset, even if paho has yet to read as far as that.
+            self._end("the connection was lost")
 
     def _end(self, reason: str) -> None:
         if not self._ended.done():
