@@ -1,12 +1,14 @@
-"""Scoring from host memory and fleet adaptation, on the CPU or a GPU. It needs only `model/`:
+"""Measuring from host memory and fleet adaptation, on the CPU or a GPU. It needs only `model/`:
 
 PYTHONPATH=model python benchmarks/device.py [--device cuda]
 """
 
 import argparse
 import os
+import statistics
 import time
-from copy import deepcopy
+from dataclasses import replace
+from functools import partial
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
@@ -14,55 +16,60 @@ import numpy as np
 import torch
 
 from bearingwatch_model import detector
+from bearingwatch_model.devices import CPU, choose_device
 from bearingwatch_model.recordings.simulator import SimulatedBearing
 
-SENSORS, BASELINE = 1000, 100
+BASELINE = 100
+# Channels, samples, and the snapshots in each batch that is timed.
+BATCHES = (2, 2560, (1, 16, 128, 1000)), (3, 25600, (1, 16, 512)), (3, 100_000, (1, 128))
 
 
-def fastest_s(action, device, repeats=3):
+def median_s(action, device, repeats=5):
     def once():
         start = time.perf_counter()
         action()
-        if device == "cuda":
+        if device != CPU:
             torch.cuda.synchronize()
         return time.perf_counter() - start
 
-    return min(once() for _ in range(1 + repeats))
+    once()
+    return statistics.median(once() for _ in range(repeats))
+
+
+def adaptation(device):
+    bearing, memory = SimulatedBearing(0), detector.Memory()
+    learner = detector.Assessor(memory, None, BASELINE)
+    for measurement in detector.measure([bearing.snapshot(300 + index) for index in range(BASELINE)]):
+        learner.learn(heard := detector.Heard(measurement, bearing.rate_hz), learner.duty(heard))
+    source, trainer = detector.load_model(), detector.Trainer(device)
+    for count in 1, 1000:
+        took_s = median_s(partial(trainer.adapt, source, [memory] * count), device, 1 + 4 // count)
+        print(f"adapting {count:,} together: {took_s:.3f} s")
+
+
+def measuring(device, channels, samples, counts):
+    """A GPU is set beside one core, and beside copying the same samples from ordinary and from pinned memory."""
+    bearing = SimulatedBearing(0, samples=samples, channels=channels)
+    pool = [bearing.snapshot(300 + index) for index in range(8)]
+    for count in counts:
+        batch = [replace(pool[index % 8], samples=pool[index % 8].samples.copy()) for index in range(count)]
+        times_s = {"one core": median_s(partial(detector.measure, batch), CPU, 1 + 16 // count)}
+        if device != CPU:
+            host = torch.from_numpy(np.stack([each.samples for each in batch]))
+            times_s["GPU"] = median_s(partial(detector.measure, batch, device), device)
+            times_s["copy"] = median_s(partial(host.to, device), device)
+            times_s["pinned copy"] = median_s(partial(host.pin_memory().to, device), device)
+        print(f"{count:,} of {channels} × {samples:,}:", *(f"{name} {s * 1e3:.2f} ms;" for name, s in times_s.items()))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu", choices=["cpu", "cuda"])
-    device = parser.parse_args().device
-    print(torch.cuda.get_device_name() if device == "cuda" else "CPU, one core")
-
-    bearing, memory = SimulatedBearing(0), detector.Memory()
-    snapshots = [bearing.snapshot(300 + index) for index in range(BASELINE + SENSORS)]
-    learner = detector.Assessor(memory, None, BASELINE)
-    for measurement in detector.measure(snapshots[:BASELINE], device):
-        learner.learn(heard := detector.Heard(measurement, bearing.rate_hz), learner.duty(heard))
-    source, trainer = detector.load_model(), detector.Trainer(device)
-    for count in (1, 256, SENSORS) if device == "cuda" else (1, 256):
-        took_s = fastest_s(lambda count=count: trainer.adapt(source, [memory] * count), device, 1 + 9 // count)
-        print(f"adapting {count:,} sensors together: {took_s:.3f} s, {1000 * took_s / count:.1f} ms each")
-
-    [model] = trainer.adapt(source, [memory])
-    memory.adopt(model)
-    assessors = [detector.Assessor(deepcopy(memory), deepcopy(model), BASELINE) for _ in range(SENSORS)]
-    batch = snapshots[BASELINE:]
-
-    def score():
-        for assessor, measurement in zip(assessors, detector.measure(batch, device), strict=True):
-            assessor.assess(heard := detector.Heard(measurement, bearing.rate_hz), assessor.duty(heard))
-
-    host = torch.from_numpy(np.stack([each.samples for each in batch]))
-    actions = {"measuring and assessing": score, "measuring alone": lambda: detector.measure(batch, device)}
-    if device == "cuda":
-        pinned = host.pin_memory()
-        actions |= {"copying alone": lambda: host.to(device), "copying alone, pinned": lambda: pinned.to(device)}
-    for name, action in actions.items():
-        took_s = fastest_s(action, device)
-        print(f"{name}: {SENSORS / took_s:,.0f} snapshots/s, {host.nbytes / took_s / 1e9:.2f} GB/s")
+    parser.add_argument("--device", default="auto", choices=["auto", "cpu", "cuda"])
+    device = choose_device(parser.parse_args().device)
+    print("CPU" if device == CPU else torch.cuda.get_device_name())
+    adaptation(device)
+    for each in BATCHES:
+        measuring(device, *each)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from assessed import assess, heard, watching
+from assessed import assert_alike, assess, heard, watching
+from bearingwatch_model.detector import features
 from bearingwatch_model.devices import CPU
 from bearingwatch_model.recordings.simulator import SimulatedBearing
 
@@ -27,3 +28,10 @@ def test_a_gpu_gives_the_cpus_assessments(samples):
     on_cpu, on_gpu = ([bool(each.damage) for each in side].index(True) for side in found)
     assert on_cpu > 100
     assert abs(on_gpu - on_cpu) <= 1
+
+
+@pytest.mark.parametrize("samples", [256, 3001, 25600, 600_000])
+def test_a_gpu_measures_what_the_cpu_does_in_any_number_of_pieces(samples, monkeypatch):
+    snapshots = [SimulatedBearing(seed, samples=samples, fault="outer", onset=0).snapshot(50) for seed in range(7)]
+    monkeypatch.setattr(features, "GPU_PIECE_SAMPLES", 2 * snapshots[0].samples.size)
+    assert_alike(features.measure(snapshots, "cuda"), features.measure(snapshots))

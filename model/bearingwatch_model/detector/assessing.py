@@ -76,7 +76,7 @@ class Assessor:
             rises_db = normal.rises_db(heard.measurement.powers(), duty)
             if not model or normal.snapshots < FULL_BASELINE:
                 rises_db -= tuning.few_snapshots_db * _unseen(normal.snapshots, provisional=not model)
-            worst_db = np.maximum.reduce(rises_db)
+            worst_db: Floats = np.maximum.reduce(rises_db)
             distance = self._distance(rises_db, worst_db, heard.rate_hz) if trusted else None
             steps = STEPS.take(STEP_EDGES_DB.searchsorted(worst_db)).tolist()
         anomaly = distance is not None and distance > 1

@@ -71,9 +71,8 @@ def measure(snapshots: Sequence[Snapshot], device: Device = CPU) -> list[Measure
             with np.errstate(all="ignore"):
                 found = analyse(samples, shafts_hz, rate_hz, fastest_hz)
             features, codes, figures = found if device == CPU else (part.cpu().numpy() for part in found)
-            for index, row, own, (*rms_g, peak_g, crest, kurtosis, usual, slow, clipped, white) in zip(
-                piece, features, codes, figures.tolist(), strict=True
-            ):
+            for index, row, own, rest in zip(piece, features, codes, figures.tolist(), strict=True):
+                *rms_g, peak_g, crest, kurtosis, usual, slow, clipped, white = rest
                 measured[index] = Measurement(
                     row.tobytes(), own.tobytes(), rms_g, peak_g, crest, kurtosis, usual, slow, clipped > 0, white > 0
                 )
@@ -87,7 +86,7 @@ def analyse(samples: Array, shafts_hz: Array, rate_hz: float, fastest_hz: float)
     """
     xp, length = library(samples), samples.shape[-1]
     # Taking the first sample off first leaves a constant channel at exactly zero.
-    samples -= samples[..., :1] * 1
+    samples += -samples[..., :1]  # Negating makes the copy that an overlap needs.
     samples -= total(samples)[..., None] / length
     levels, ceilings, white = _by_frames(samples)
     start = samples[..., :LONGEST_LINED]

@@ -1,7 +1,7 @@
 """NumPy's arrays on the CPU and torch's on a GPU, so that the arithmetic is written once.
 
-The two share most of their names, which `library` gives. What they spell differently is here. On a CPU, a call of
-torch costs three times one of NumPy, and that is most of the time of a snapshot that comes alone.
+The two share most of their names, which `library` gives. What they spell differently is here. On a CPU, torch's
+calls cost more than NumPy's, so it takes twice as long over a snapshot that comes alone.
 """
 
 __lazy_modules__ = ["scipy.fft", "torch"]
@@ -97,6 +97,6 @@ def power(spectrum: Array) -> Array:
     return squares[..., ::2] + squares[..., 1::2]
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=32)
 def _ones(length: int) -> Array:
     return np.ones(length, np.float32)

@@ -55,7 +55,8 @@ async def _api(config: Config, database: Database) -> None:
 async def _learner(config: Config, database: Database) -> None:
     model = load_model(Path(config.model) if config.model else None)
     async with _scoring(config, database) as (running, device), background(imports.finish_forever(running)):
-        learning = learner.learn_forever(running, model, device)  # This imports torch, which must not wait.
+        # The first use of `learner` imports torch, which is to be done before we are ready.
+        learning = learner.learn_forever(running, model, device)
         ready()
         await learning
 
