@@ -65,8 +65,7 @@ def check_alarms(machine, events):
 
 def check(machines, plant, heard, published, figures):
     client = plant.replicas[0].client
-    for machine in machines:
-        until(lambda name=machine.name: client.sensor(name).state != "adapting", "the last models", PATIENCE_S)
+    until(plant.is_settled, "the last models and reviews", PATIENCE_S)
     stored = sorted(plant.stored_events(), key=itemgetter(0))
     until(lambda: len(heard) >= len(stored), "the subscriber to catch up")
     told = sorted((story_line(each.name, msgspec.to_builtins(each.alarm)) for each in heard), key=itemgetter(0))
@@ -82,7 +81,7 @@ def check(machines, plant, heard, published, figures):
         check_alarms(machine, events)
         latest = {each.alarm.id: (each.alarm.status, each.alarm.severity) for each in events}
         listed = {each.id: (each.status, each.severity) for each in client.alarms(machine.name)}
-        assert listed == latest, machine.name
+        assert listed == latest, (machine.name, listed.items() ^ latest.items())
         figures["snapshots"] += len(history)
         figures["first replies lost"] += sum(not count for count in machine.firsts.values())
         figures["bearings replaced"] += sum(each.resolution == "replaced" for each in machine.repairs.values())

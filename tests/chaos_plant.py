@@ -9,6 +9,7 @@ import subprocess
 import time
 from itertools import chain
 
+from bearingwatch.store import records
 from broker import Mosquitto
 from harness import Cluster, Service, until
 from link import LossyLink
@@ -72,6 +73,13 @@ class Plant:
                 time.sleep(2)
         until(lambda: all(node.client.cluster("info")["cluster_state"] == "ok" for node in self.cluster.nodes))
         replica.client.request("GET", "/readyz")
+
+    def is_settled(self):
+        """A model that comes, or a backlog that the next sweep reviews, may still change an alarm."""
+        rows = [
+            row for node in self.cluster.nodes for key in node.client.keys("*:states") for row in node.client.hvals(key)
+        ]
+        return not any(each.adapting or each.unreviewed for each in map(records.sensor, rows)) or time.sleep(0.2)
 
     def stored_events(self):
         streams = [node.client.xrange(key) for node in self.cluster.nodes for key in node.client.keys("*:events")]
