@@ -45,7 +45,7 @@ spec:
                 secretKeyRef: {name: bearingwatch, key: REDIS_PASSWORD}
             - name: BEARINGWATCH_REDIS_URL
               value: redis://:$(REDIS_PASSWORD)@bearingwatch-redis:6379
-          # A worker or the MQTT bridge takes about 350 MB, and the learner 450 MB. The limit allows for full queues.
+          # A worker or the MQTT bridge takes about 150 MB, and the learner 600 MB. The limit allows for full queues.
           resources:
             requests: {cpu: "1", memory: 1Gi}
             limits: {cpu: "2", memory: 2Gi}
