@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from bearingwatch import limits
 from bearingwatch.api import snapshot_routes
-from bearingwatch.api.context import Context, check_scope, encode, refusal
+from bearingwatch.api.context import Context, answer, check_scope, refusal
 from bearingwatch.errors import BusyError, InternalError, MediaTypeError, StalledError, TooLargeError
 from bearingwatch.ingest import metrics
 from bearingwatch_model.errors import BearingwatchError, InputError
@@ -72,13 +72,11 @@ class Middleware:
             if hot[1] is None:
                 if scope["query_string"]:
                     raise InputError("a batch has all its fields in the frame, and none in the query string", "query")
-                reply = encode(await snapshot_routes.batch(pipeline, body))
+                reply = answer(await snapshot_routes.batch(pipeline, body))
             else:
-                reply = encode(await snapshot_routes.single(pipeline, hot[1], media_type, scope["query_string"], body))
-            head = [(b"content-length", b"%d" % len(reply)), (b"content-type", b"application/json")]
+                reply = answer(await snapshot_routes.single(pipeline, hot[1], media_type, scope["query_string"], body))
             exchange.count(200)
-            await send({"type": "http.response.start", "status": 200, "headers": head})
-            return await send({"type": "http.response.body", "body": reply})
+            return await reply(scope, receive, send)
 
         limit = 0
         if not _is_public(scope["path"]):
